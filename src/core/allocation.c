@@ -78,6 +78,7 @@ static void fence_off(wh_buffer *buffer)
 static void release(void *object)
 {
     wh_buffer *buffer = object;
+    WHI_ANNOUNCE(WHI_ACT_FREE, .buffer = buffer);
     wh_context *context = buffer->context;
     whi_pool_kind kind = pool_kind(buffer->kind);
     whi_pool *pool = &context->pools[kind];
@@ -217,6 +218,14 @@ static void hand_out(wh_buffer *buffer, uint64_t size, wh_memory_kind kind, bool
     whi_object_init(&buffer->object, release);
 }
 
+static wh_status create(wh_context *context, uint64_t size, const wh_buffer_options *options,
+                        wh_buffer **buffer)
+{
+    WHI_TRY(obtain(context, size, options, buffer));
+    hand_out(*buffer, size, options->kind, options->stream);
+    return WH_OK;
+}
+
 static wh_status check_options(const wh_context *context, const wh_buffer_options *options)
 {
     static const unsigned allowed_flags[] = {
@@ -255,9 +264,8 @@ wh_status wh_buffer_create(wh_context *context, uint64_t size, const wh_buffer_o
     /* A graph can be replayed on any stream. */
     if (options.stream && options.stream->capture)
         options.stream = NULL;
-    WHI_TRY(obtain(context, size, &options, buffer));
-    hand_out(*buffer, size, options.kind, options.stream);
-    return WH_OK;
+    return WHI_ACT(create(context, size, &options, buffer), WHI_ACT_ALLOCATE, .context = context,
+                   .size = size, .made = buffer);
 }
 
 wh_status wh_buffer_create_pitched(wh_context *context, uint64_t row_bytes, uint64_t rows,
@@ -277,6 +285,17 @@ wh_status wh_buffer_create_pitched(wh_context *context, uint64_t row_bytes, uint
     return WH_OK;
 }
 
+static wh_status pin(wh_context *context, void *host, uint64_t size, wh_buffer **buffer)
+{
+    whi_blocking_begin();
+    wh_status status =
+        acquire(context, (whi_memory){0, host, size, WH_MEMORY_REGISTERED}, 0, buffer);
+    whi_blocking_end();
+    if (status == WH_OK)
+        hand_out(*buffer, size, WH_MEMORY_REGISTERED, false);
+    return status;
+}
+
 wh_status wh_buffer_register(wh_context *context, void *host, uint64_t size,
                              void (*dispose)(void *owner), void *owner, wh_buffer **buffer)
 {
@@ -287,13 +306,9 @@ wh_status wh_buffer_register(wh_context *context, void *host, uint64_t size,
     if (!size || size >= impossible_size)
         return whi_fail(WH_ERROR_VALUE, "cannot register %" PRIu64 " bytes", size);
     WHI_TRY(whi_guard());
-    whi_blocking_begin();
-    wh_status status =
-        acquire(context, (whi_memory){0, host, size, WH_MEMORY_REGISTERED}, 0, buffer);
-    whi_blocking_end();
-    WHI_TRY(status);
+    WHI_TRY(WHI_ACT(pin(context, host, size, buffer), WHI_ACT_ALLOCATE, .context = context,
+                    .size = size, .made = buffer));
     (*buffer)->dispose = dispose;
     (*buffer)->owner = owner;
-    hand_out(*buffer, size, WH_MEMORY_REGISTERED, false);
     return WH_OK;
 }

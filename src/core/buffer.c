@@ -39,6 +39,7 @@ static void dispose_wrapped(void *data)
 static void release_wrapped(void *object)
 {
     wrapped *self = object;
+    WHI_ANNOUNCE(WHI_ACT_FREE, .buffer = &self->buffer);
     wh_context *context = self->buffer.context;
     if (self->buffer.dispose && self->buffer.crosses_contexts)
         whi_await_queued(NULL, 0);
@@ -68,6 +69,7 @@ wh_status wh_buffer_wrap(wh_context *context, uint64_t address, uint64_t size,
     self->buffer.dispose = dispose;
     self->buffer.owner = owner;
     *buffer = &self->buffer;
+    WHI_ANNOUNCE(WHI_ACT_WRAP, .buffer = *buffer);
     return WH_OK;
 }
 
@@ -176,16 +178,23 @@ wh_status whi_buffer_lend(wh_buffer *buffer, const wh_context *user, const char 
     return WH_OK;
 }
 
+static wh_status refuse_range(wh_ptr place, uint64_t size, const char *role)
+{
+    WHI_ANNOUNCE(WHI_ACT_REFUSE_RANGE, .buffer = place.buffer,
+                 .address = place.buffer->memory.address + place.offset, .size = size,
+                 .name = role);
+    return whi_fail(WH_ERROR_VALUE,
+                    "%s runs past its buffer: %" PRIu64 " bytes at offset %" PRIu64 " of %" PRIu64,
+                    role, size, place.offset, place.buffer->size);
+}
+
 /* Takes over the reference in `place`. */
 static wh_status claim_range(const wh_context *user, wh_ptr place, uint64_t size, const char *role,
                              wh_buffer **buffer)
 {
     wh_status status = WH_OK;
     if (place.offset > place.buffer->size || size > place.buffer->size - place.offset)
-        status =
-            whi_fail(WH_ERROR_VALUE,
-                     "%s runs past its buffer: %" PRIu64 " bytes at offset %" PRIu64 " of %" PRIu64,
-                     role, size, place.offset, place.buffer->size);
+        status = refuse_range(place, size, role);
     else if (place.buffer->context != user)
         status = whi_buffer_lend(place.buffer, user, role);
     if (status == WH_OK)
@@ -197,6 +206,7 @@ static wh_status claim_range(const wh_context *user, wh_ptr place, uint64_t size
 
 static wh_status refuse_freed(const char *role, uint64_t address)
 {
+    WHI_ANNOUNCE(WHI_ACT_REFUSE_ADDRESS, .address = address, .name = role);
     return whi_fail(WH_ERROR_VALUE, "%s, at %#" PRIx64 ", is memory that has been freed", role,
                     address);
 }
@@ -212,10 +222,11 @@ wh_status whi_resolve(const wh_context *user, wh_ptr place, uint64_t size, const
         return refuse_freed(role, *address);
     if (found == WHI_LOOKUP_UNKNOWN) {
         /* A driver checks other libraries' addresses itself. The CPU would crash. */
-        return *address && user->backend->checks_addresses
-                   ? WH_OK
-                   : whi_fail(WH_ERROR_VALUE, "%s, at %#" PRIx64 ", is not device memory", role,
-                              *address);
+        if (*address && user->backend->checks_addresses)
+            return WH_OK;
+        WHI_ANNOUNCE(WHI_ACT_REFUSE_ADDRESS, .address = *address, .name = role);
+        return whi_fail(WH_ERROR_VALUE, "%s, at %#" PRIx64 ", is not device memory", role,
+                        *address);
     }
     *address = place.buffer->memory.address + place.offset;
     return claim_range(user, place, size, role, buffer);

@@ -107,6 +107,7 @@ wh_status whi_compile(const char *target, void *context, const char *source,
                       const wh_compile_options *options, wh_binary **binary, void **module)
 {
     WHI_REQUIRE(source);
+    WHI_TRY(whi_observers_start());
     whi_compile_job job = {target, .context = context, .module = module};
     const whi_compiler *compiler = NULL;
     WHI_TRY(read_options(options, strcmp(target, "opencl") == 0 ? "kernel.cl" : "kernel.cu",
@@ -121,8 +122,10 @@ wh_status whi_compile(const char *target, void *context, const char *source,
     whi_text_add(&text, source);
     whi_source_mend_line_ends(&text);
     job.source = text.data;
-    wh_status status =
-        text.failed ? whi_out_of_memory() : fetch_or_compile(compiler, &job, &key, made);
+    wh_status status = text.failed
+                           ? whi_out_of_memory()
+                           : WHI_ACT(fetch_or_compile(compiler, &job, &key, made), WHI_ACT_COMPILE,
+                                     .name = job.options.name, .was_cached = &made->was_cached);
     whi_text_free(&key);
     whi_text_free(&text);
     if (status == WH_OK)

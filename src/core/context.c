@@ -43,6 +43,7 @@ static void destroy(void *object)
     whi_stream_abandon_capture(&context->default_stream);
     whi_await_queued(context, 0);
     whi_reap(context);
+    WHI_ANNOUNCE(WHI_ACT_STREAM_CLOSE, .stream = &context->default_stream);
     whi_buffers_trim(context);
     whi_staging_end(context);
     whi_timelines_end(context);
@@ -88,6 +89,7 @@ wh_status whi_context_wrap(wh_device *device, void *native, void *default_stream
     whi_staging_init(&self->staging);
     whi_guard_against_fork();
     *context = self;
+    WHI_ANNOUNCE(WHI_ACT_STREAM_OPEN, .stream = &self->default_stream);
     return WH_OK;
 }
 
@@ -162,8 +164,14 @@ wh_status wh_context_synchronize(wh_context *context)
 {
     WHI_REQUIRE(context);
     WHI_TRY(whi_deferred_issue());
-    WHI_TRY(whi_context_wait(context));
+    WHI_TRY(WHI_ACT(whi_context_wait(context), WHI_ACT_AWAIT_CONTEXT, .context = context));
     whi_reap(context);
+    return WH_OK;
+}
+
+static wh_status await_host_writes(const wh_context *context)
+{
+    whi_await_queued(context, WHI_FENCE_HOST_WRITES);
     return WH_OK;
 }
 
@@ -171,8 +179,7 @@ wh_status wh_context_await_host_writes(wh_context *context)
 {
     WHI_REQUIRE(context);
     WHI_TRY(whi_guard());
-    whi_await_queued(context, WHI_FENCE_HOST_WRITES);
-    return WH_OK;
+    return WHI_ACT(await_host_writes(context), WHI_ACT_AWAIT_HOST_WRITES, .context = context);
 }
 
 wh_status wh_context_memory(wh_context *context, wh_memory_info *info)

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "base/workers.h"
+#include "core/observer.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -39,6 +40,7 @@ static wh_status list_devices(wh_backend kind, roster *list)
 {
     const whi_backend *backend = backends[kind];
     WHI_TRY(whi_workers_check());
+    WHI_TRY(whi_observers_start());
     WHI_TRY(backend->device_count(&list->count));
     list->devices = calloc((size_t)list->count, sizeof *list->devices);
     if (!list->devices)

@@ -10,6 +10,7 @@
 static void destroy(void *object)
 {
     wh_event *event = object;
+    WHI_ANNOUNCE(WHI_ACT_EVENT_CLOSE, .event = event);
     event->context->backend->event_destroy(event->native);
     pthread_mutex_destroy(&event->lock);
     whi_release(event->context);
@@ -86,9 +87,11 @@ wh_status wh_event_record(wh_event *event, wh_stream *stream)
         record.point = (whi_point){stream->timeline, stream->timeline->queued};
     }
     pthread_mutex_lock(&event->lock);
-    wh_status status = record.capture
-                           ? WH_OK
-                           : event->context->backend->event_record(event->native, stream->native);
+    wh_status status =
+        record.capture
+            ? WH_OK
+            : WHI_ACT(event->context->backend->event_record(event->native, stream->native),
+                      WHI_ACT_RECORD, .stream = stream, .event = event);
     if (status == WH_OK)
         event->record = record;
     pthread_mutex_unlock(&event->lock);
@@ -116,7 +119,8 @@ wh_status wh_stream_wait(wh_stream *stream, wh_event *event)
                                               "event from outside the capture")
                    : WH_OK;
     WHI_TRY(whi_timeline_prepare(stream->timeline));
-    WHI_TRY(backend->stream_wait(stream->native, event->native));
+    WHI_TRY(WHI_ACT(backend->stream_wait(stream->native, event->native), WHI_ACT_WAIT,
+                    .stream = stream, .event = event));
     whi_timeline_tick(stream->timeline);
     return WH_OK;
 }
@@ -144,7 +148,8 @@ wh_status wh_event_synchronize(wh_event *event)
     WHI_REQUIRE(event);
     whi_record record;
     WHI_TRY(prepare_to_look(event, &record));
-    WHI_TRY(event->context->backend->event_synchronize(event->native));
+    WHI_TRY(WHI_ACT(event->context->backend->event_synchronize(event->native), WHI_ACT_AWAIT_EVENT,
+                    .event = event));
     note_happened(event, record);
     return WH_OK;
 }
@@ -156,7 +161,8 @@ wh_status wh_event_query(wh_event *event, bool *done)
     *done = false;
     whi_record record;
     WHI_TRY(prepare_to_look(event, &record));
-    WHI_TRY(event->context->backend->event_query(event->native, done));
+    WHI_TRY(WHI_ACT(event->context->backend->event_query(event->native, done), WHI_ACT_AWAIT_EVENT,
+                    .event = event, .done = done));
     if (!*done)
         return WH_OK;
     note_happened(event, record);

@@ -38,6 +38,11 @@ static whi_op *ops_of(const wh_graph *graph)
     return (whi_op *)(void *)graph->ops.data;
 }
 
+const whi_op *whi_graph_ops(const wh_graph *graph)
+{
+    return ops_of(graph);
+}
+
 size_t wh_graph_size(const wh_graph *graph)
 {
     return graph ? graph->ops.size / sizeof(whi_op) : 0;
@@ -63,6 +68,7 @@ static void release_all(whi_text *references)
 static void destroy_unused(void *data)
 {
     wh_graph *graph = data;
+    WHI_ANNOUNCE(WHI_ACT_GRAPH_CLOSE, .graph = graph);
     if (graph->native)
         graph->backend->graph_destroy(graph->native);
     for (whi_op *op = ops_of(graph), *end = op + wh_graph_size(graph); op && op < end; op++) {
@@ -184,7 +190,8 @@ wh_status whi_capture_record(wh_stream *stream, const whi_op *op, bool *recorded
     pthread_mutex_lock(&capture_lock);
     wh_graph *graph = stream->capture;
     *recorded = graph;
-    wh_status status = graph ? record(graph, op) : WH_OK;
+    wh_status status =
+        graph ? WHI_ACT(record(graph, op), WHI_ACT_CAPTURE, .graph = graph, .op = op) : WH_OK;
     pthread_mutex_unlock(&capture_lock);
     return status;
 }

@@ -13,6 +13,9 @@ WH_MUST_USE wh_status whi_capture_join(wh_stream *stream, uint64_t number);
 /* For a stream that is being destroyed. */
 void whi_stream_abandon_capture(wh_stream *stream);
 
+/* There are wh_graph_size of them. A launch has its block of arguments, but no wh_args. */
+const whi_op *whi_graph_ops(const wh_graph *graph);
+
 WH_MUST_USE wh_status whi_graph_issue(wh_graph *graph, void *native_stream);
 
 #endif

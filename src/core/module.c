@@ -19,6 +19,7 @@ static void unload(void *data)
     wh_module *module = data;
     for (whi_global *global = module->globals, *next; global; global = next) {
         next = global->next;
+        WHI_ANNOUNCE(WHI_ACT_FREE, .buffer = &global->buffer);
         whi_registry_remove(&global->buffer);
         free(global);
     }
@@ -90,7 +91,9 @@ static wh_status load(wh_context *context, const void *bytes, size_t size, const
     whi_text image = {0};
     whi_text_append(&image, bytes, size);
     void *native = NULL;
-    wh_status status = image.failed ? whi_out_of_memory() : load_native(context, &image, &native);
+    wh_status status = image.failed ? whi_out_of_memory()
+                                    : WHI_ACT(load_native(context, &image, &native), WHI_ACT_LOAD,
+                                              .context = context, .size = size);
     if (status == WH_OK)
         status = wrap_with_log(context, native, warnings, module);
     if (status == WH_OK)
@@ -235,6 +238,7 @@ static wh_status find_global(wh_module *module, const char *name, wh_buffer **ou
     }
     global->next = module->globals;
     module->globals = global;
+    WHI_ANNOUNCE(WHI_ACT_WRAP, .buffer = &global->buffer);
     *out = &global->buffer;
     return WH_OK;
 }

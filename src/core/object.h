@@ -3,6 +3,7 @@
 #define WHI_CORE_OBJECT_H
 
 #include "base/error.h"
+#include "core/observer.h"
 
 #include <stdatomic.h>
 
@@ -12,6 +13,7 @@ typedef struct whi_object {
     struct whi_object *owner; /* if not NULL, references count on it instead, and it frees this */
     void (*destroy)(void *self);
     struct whi_object *next_doomed;
+    void *shadow; /* what the checker knows of it */
 } whi_object;
 
 static inline void whi_object_init(whi_object *object, void (*destroy)(void *self))

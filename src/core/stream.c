@@ -11,6 +11,7 @@
 static void destroy(void *object)
 {
     wh_stream *stream = object;
+    WHI_ANNOUNCE(WHI_ACT_STREAM_CLOSE, .stream = stream);
     whi_stream_abandon_capture(stream);
     whi_timeline_close(stream->timeline);
     whi_release(stream->context);
@@ -34,6 +35,7 @@ wh_status whi_stream_wrap(wh_context *context, void *native, bool joins_default,
     self->device = context->device;
     self->native = native;
     *stream = self;
+    WHI_ANNOUNCE(WHI_ACT_STREAM_OPEN, .stream = self);
     return WH_OK;
 }
 
@@ -96,10 +98,18 @@ wh_status wh_stream_synchronize(wh_stream *stream)
     WHI_REQUIRE(stream);
     WHI_TRY(prepare_to_look(stream));
     uint64_t tick = stream->timeline->queued;
-    WHI_TRY(stream->context->backend->stream_synchronize(stream->native));
+    WHI_TRY(WHI_ACT(stream->context->backend->stream_synchronize(stream->native),
+                    WHI_ACT_AWAIT_STREAM, .stream = stream));
     whi_timeline_reached(stream->timeline, tick);
     whi_reap(stream->context);
     return WH_OK;
+}
+
+static wh_status ask(const wh_stream *stream, uint64_t tick, bool *done)
+{
+    /* OpenCL's answer lags by a marker's round trip, and only covers what Wherry has queued. */
+    *done = stream->device->info.backend == WH_BACKEND_OPENCL && tick <= stream->timeline->finished;
+    return *done ? WH_OK : stream->context->backend->stream_query(stream->native, done);
 }
 
 wh_status wh_stream_query(wh_stream *stream, bool *done)
@@ -110,10 +120,7 @@ wh_status wh_stream_query(wh_stream *stream, bool *done)
     WHI_TRY(prepare_to_look(stream));
     const wh_context *context = stream->context;
     uint64_t tick = stream->timeline->queued;
-    /* OpenCL's answer lags by a marker's round trip, and only covers what Wherry has queued. */
-    *done = stream->device->info.backend == WH_BACKEND_OPENCL && tick <= stream->timeline->finished;
-    if (!*done)
-        WHI_TRY(context->backend->stream_query(stream->native, done));
+    WHI_TRY(WHI_ACT(ask(stream, tick, done), WHI_ACT_AWAIT_STREAM, .stream = stream, .done = done));
     if (!*done)
         return WH_OK;
     whi_timeline_reached(stream->timeline, tick);

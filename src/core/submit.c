@@ -56,26 +56,36 @@ static wh_status issue_linked(void *data, void *native_stream)
     return whi_op_issue(linked->context, native_stream, linked->op);
 }
 
-/* `*point`, if given, receives what the operation's end says of the stream's progress. */
-static inline wh_status queue(wh_stream *stream, const whi_op *op, const whi_links *links,
-                              whi_point *point)
+static wh_status link_in(wh_stream *stream, const whi_op *op, const wh_order *order, wh_event *done)
+{
+    void *after[WHI_MOST_LINKS];
+    for (size_t i = 0; i < order->after_count; i++)
+        after[i] = order->after[i]->native;
+    whi_links links = {after, order->after_count, done ? done->native : NULL};
+    return stream->context->backend->stream_link(stream->native, &links, issue_linked,
+                                                 &(linked_op){stream->context, op});
+}
+
+/* With an `order` the back end links it in, and `done`, if given, becomes the operation's end. */
+static inline wh_status queue(wh_stream *stream, const whi_op *op, const wh_order *order,
+                              wh_event *done)
 {
     whi_timeline *timeline = stream->timeline;
     WHI_TRY(whi_timeline_prepare(timeline));
     uint64_t before = timeline->queued;
-    wh_context *context = stream->context;
-    wh_status status = links ? context->backend->stream_link(stream->native, links, issue_linked,
-                                                             &(linked_op){context, op})
-                             : whi_op_issue(context, stream->native, op);
+    wh_status status =
+        WHI_ACT(order ? link_in(stream, op, order, done)
+                      : whi_op_issue(stream->context, stream->native, op),
+                WHI_ACT_OPERATION, .stream = stream, .op = op, .order = order, .event = done);
     /* An operation that fails may have queued a part of itself. */
     uint64_t tick = whi_timeline_tick(timeline);
     bool runs_kernels = op->kind == WHI_OP_LAUNCH || op->kind == WHI_OP_GRAPH;
     if (op->writes_host || (runs_kernels && whi_open_host_buffers))
         timeline->last_host_write = tick;
-    if (point)
-        *point = (whi_point){timeline, stream->is_out_of_order ? 0
-                                       : tick == before + 1    ? tick
-                                                               : before};
+    if (done)
+        done->record.point = (whi_point){timeline, stream->is_out_of_order ? 0
+                                                   : tick == before + 1    ? tick
+                                                                           : before};
     if (status == WH_OK && !stream->is_out_of_order &&
         (op->kind == WHI_OP_COPY || op->kind == WHI_OP_STAGED_COPY))
         note_copy(timeline, op, before, tick);
@@ -106,11 +116,7 @@ static wh_status submit_between_events(wh_stream *stream, const whi_op *op, cons
 static wh_status submit_linked(wh_stream *stream, const whi_op *op, const wh_order *order,
                                wh_event *done, bool *queued)
 {
-    void *after[WHI_MOST_LINKS];
-    for (size_t i = 0; i < order->after_count; i++)
-        after[i] = order->after[i]->native;
-    whi_links links = {after, order->after_count, done ? done->native : NULL};
-    WHI_TRY(queue(stream, op, &links, done ? &done->record.point : NULL));
+    WHI_TRY(queue(stream, op, order, done));
     if (queued)
         *queued = true;
     return WH_OK;
