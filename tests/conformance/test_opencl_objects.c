@@ -296,7 +296,7 @@ OPENCL_TEST(an_adopted_program_runs_and_takes_an_unknown_type_as_it_is_given)
     FAILS(WH_ERROR_TYPE, wh_launch(stream, kernel_of(module, "put"), ONE_THREAD, word));
 }
 
-OPENCL_TEST(another_context_shares_events_but_not_memory)
+OPENCL_TEST(another_context_shares_events_but_its_memory_is_not_for_kernels)
 {
     wh_context *other = adopt_context(&(void *){own_device()}, 1);
     wh_stream *there = wh_context_stream(other);
@@ -307,7 +307,6 @@ OPENCL_TEST(another_context_shares_events_but_not_memory)
     OK(wh_buffer_create(other, 4, NULL, &far));
     OK(wh_opencl_buffer(KEEP(far), WH_EXPOSURE_NONE, &mem));
     FAILS_SAYING(WH_ERROR_VALUE, append_digit(stream, wh_at(far, 0), 1), "another OpenCL context");
-    FAILS_SAYING(WH_ERROR_UNSUPPORTED, wh_copy(stream, word, wh_at(far, 0), 4), "another context");
     FAILS(WH_ERROR_VALUE, wh_opencl_buffer_adopt(context, mem, NULL, NULL, &(wh_buffer *){NULL}));
 
     gate *held = hold(stream);

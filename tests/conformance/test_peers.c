@@ -1,20 +1,35 @@
-/* Several devices of one back end. The suite asks for two CPU devices. */
+/* Several devices of one back end. The suite asks for two CPU devices. On OpenCL a second
+ * context of the one device will do. */
 #include "suite.h"
 
 static wh_context *peer;
 static wh_stream *peer_stream;
 
+static wh_context *separate_opencl_context(const wh_device *on)
+{
+    OPENCL(void *, clCreateContext, (void *, unsigned, void **, void *, void *, int *));
+    OPENCL(int, clReleaseContext, (void *));
+    void *handle = clCreateContext(NULL, 1, &(void *){wh_opencl_device(on)}, NULL, NULL, NULL);
+    wh_context *adopted = NULL;
+    OK(wh_opencl_context_adopt(handle, &adopted));
+    clReleaseContext(handle);
+    return adopted;
+}
+
 static wh_ptr open_peer_with(size_t size)
 {
-    opencl_lacks("reach into another context");
     int count = 0;
     OK(wh_device_count(device->backend, &count));
-    if (count < 2)
+    if (count < 2 && !on_opencl())
         unsupported("there is only one device");
-    wh_device *second = NULL;
+    wh_device *second = wh_context_device(context);
     wh_buffer *buffer = NULL;
-    OK(wh_device_get(device->backend, 1, &second));
-    OK(wh_context_create(&second, 1, &peer));
+    if (count > 1)
+        OK(wh_device_get(device->backend, device->index ? 0 : 1, &second));
+    if (on_opencl())
+        peer = separate_opencl_context(second);
+    else
+        OK(wh_context_create(&second, 1, &peer));
     assert_ptr_not_equal(KEEP(peer), context);
     assert_ptr_equal(wh_context_device(peer), second);
     OK(wh_stream_create(peer, NULL, &peer_stream));
@@ -36,6 +51,31 @@ TEST(memory_is_copied_between_devices_on_the_stream_of_either)
         OK(wh_stream_synchronize(streams[i]));
         SAME_BYTES(read_back(back, SIZE), data, SIZE);
     }
+}
+
+TEST(work_on_the_memory_of_a_peer_keeps_its_place_and_does_not_block)
+{
+    enum { ROWS = 3, WORDS = 5, PITCH = 32, SIZE = ROWS * 4 * WORDS };
+    wh_ptr there = open_peer_with(ROWS * PITCH + 4), back = device_memory(SIZE);
+    wh_ptr other_word = plus(there, ROWS * PITCH), word = zero_word();
+    wh_stream *other = new_stream(0);
+    wh_event *copied = NULL;
+    gate *held = hold(stream);
+    OK(wh_fill(stream, there, &(uint32_t){7}, 4, ROWS * PITCH / 4));
+    OK(wh_copy_box(stream, WH_OPTIONS(wh_copy_options, .to.memory = back, .from.memory = there,
+                                      .from.row_pitch = PITCH, .width_bytes = 4 * WORDS,
+                                      .height = ROWS, .order = &(wh_order){.done = &copied})));
+    OK(wh_fill(stream, there, &(uint32_t){8}, 4, ROWS * PITCH / 4));
+    KEEP(copied);
+
+    OK(wh_upload(other, other_word, &(uint32_t){9}, 4));
+    OK(wh_copy(other, word, other_word, 4));
+    OK(wh_stream_synchronize(other));
+    assert_false(has_happened(copied));
+    open_gate(held);
+    ALL_WORDS(read_back(back, SIZE), 7, ROWS * WORDS);
+    assert_int_equal(read_word(word), 9);
+    assert_int_equal(read_word(there), 8);
 }
 
 TEST(a_stream_waits_for_an_event_of_another_device)
@@ -100,6 +140,7 @@ TEST(what_belongs_to_one_context_is_refused_in_another)
 
 TEST_OF_KIND(LATE, a_kernel_reaches_a_peer_once_access_is_enabled)
 {
+    opencl_lacks("reach into another context");
     wh_ptr there = open_peer_with(4);
     int64_t can_reach = 0;
     OK(wh_native_device_get(wh_context_device(context), WH_NATIVE_PEER_ACCESS, 1, &can_reach));

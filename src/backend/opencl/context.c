@@ -74,7 +74,6 @@ static wh_status start(whi_cl_context *context, void **default_stream)
     context->service = whi_cl.queue_create(context->handle, context->devices[0], 0, &result);
     WHI_TRY(whi_cl_check(result, opening));
     WHI_TRY(whi_cl_stream_open(context, context->devices[0], default_stream));
-    context->default_queue = *default_stream;
     cl_ulong type = 0;
     WHI_CL_ASK(device_info, &type, context->devices[0], CL_DEVICE_TYPE);
     if (type & CL_DEVICE_TYPE_CPU)
@@ -113,8 +112,9 @@ void whi_cl_context_close(void *context)
 {
     whi_cl_context *self = context;
     whi_cl_exit_forget(self);
-    if (self->default_queue)
-        whi_cl_stream_destroy(self->default_queue);
+    /* What is left is the default queue and the relays. */
+    while (self->queues)
+        whi_cl_stream_destroy(self->queues);
     if (self->service)
         whi_cl.queue_release(self->service);
     whi_cl.context_release(self->handle);

@@ -1,5 +1,6 @@
 #include "backend/opencl/opencl.h"
 
+#include "backend/host.h"
 #include "base/util.h"
 
 #include <stdlib.h>
@@ -10,6 +11,7 @@ static const uint64_t most_set_aside = 2 * WHI_MIB;
 /* One end of a copy, in OpenCL's terms: an image, a buffer, or else a pointer. */
 typedef struct end {
     const whi_cl_image *image;
+    const whi_cl_object *object;
     cl_mem mem;
     void *host;
     size_t offset, origin[3], row_pitch, slice_pitch;
@@ -31,6 +33,7 @@ static end end_of(const whi_side *side)
         found.origin[1] = side->image_y;
         found.origin[has_layers_along_y(found.image) ? 1 : 2] = side->image_z;
     } else if (object) {
+        found.object = object;
         found.mem = object->mem;
         found.offset = whi_cl_token_offset(side->address);
         found.origin[0] = found.offset % found.row_pitch;
@@ -41,17 +44,9 @@ static end end_of(const whi_side *side)
     return found;
 }
 
-static void copy_on_host(void *data)
-{
-    const whi_copy *copy = data;
-    for (uint64_t row = 0; row < copy->height * copy->depth; row++)
-        memmove((void *)(uintptr_t)whi_side_row(&copy->to, copy->height, row),
-                (void *)(uintptr_t)whi_side_row(&copy->from, copy->height, row), copy->width);
-}
-
 static void copy_on_host_and_free(void *copy)
 {
-    copy_on_host(copy);
+    whi_host_copy(copy);
     free(copy);
 }
 
@@ -66,7 +61,7 @@ static whi_copy *set_aside(const whi_copy *copy, uint64_t size)
         whi_copy into_kept = *copy;
         into_kept.to = kept->from =
             (whi_side){WHI_SPACE_PINNED, (uintptr_t)(kept + 1), copy->width, copy->height};
-        copy_on_host(&into_kept);
+        whi_host_copy(&into_kept);
     }
     return kept;
 }
@@ -199,16 +194,10 @@ static void free_when_done(cl_event event, cl_int state, void *kept)
     free(kept);
 }
 
-static wh_status upload_set_aside(whi_cl_route *route, const whi_copy *copy)
+static void free_after_queued(whi_cl_route *route, void *kept)
 {
-    whi_copy *kept = set_aside(copy, whi_copy_bytes(copy));
-    if (!kept)
-        return whi_out_of_memory();
-    end to = end_of(&kept->to), from = end_of(&kept->from);
-    cl_int result =
-        (must_go_by_rows(kept, &to, &from) ? copy_by_rows : copy_whole)(route, kept, false);
     cl_event after = NULL;
-    bool is_handed_on = !result && !whi_cl_stream_mark(route->queue, &after) &&
+    bool is_handed_on = !whi_cl_stream_mark(route->queue, &after) &&
                         !whi_cl.event_call(after, CL_COMPLETE, free_when_done, kept);
     if (after)
         whi_cl.event_release(after);
@@ -216,24 +205,57 @@ static wh_status upload_set_aside(whi_cl_route *route, const whi_copy *copy)
         whi_cl.finish(route->handle);
         free(kept);
     }
-    return whi_cl_check(result, "copy");
 }
 
-static bool is_foreign(const whi_cl_route *route, const whi_side *side)
+static wh_status upload_set_aside(whi_cl_route *route, const whi_copy *copy)
 {
-    const whi_cl_object *object = whi_cl_token_find(side->address);
-    return object && object->context != route->queue->context->handle;
+    whi_copy *kept = set_aside(copy, whi_copy_bytes(copy));
+    if (!kept)
+        return whi_out_of_memory();
+    wh_status status = whi_cl_copy(route, kept);
+    free_after_queued(route, kept);
+    return status;
+}
+
+static wh_status issue_copy(void *copy, void *stream)
+{
+    return whi_cl_copy(stream, copy);
+}
+
+/* No command can name the memory of two contexts. */
+static wh_status copy_through_host(whi_cl_route *route, const whi_copy *copy)
+{
+    void *halfway = malloc(whi_copy_bytes(copy));
+    if (!halfway)
+        return whi_out_of_memory();
+    whi_copy down = *copy, up = *copy;
+    down.mode = WH_COPY_QUEUED;
+    down.to = up.from = (whi_side){WHI_SPACE_PINNED, (uintptr_t)halfway, copy->width, copy->height};
+    wh_status status = whi_cl_copy(route, &down);
+    if (status == WH_OK)
+        status = whi_cl_copy(route, &up);
+    free_after_queued(route, halfway);
+    return status;
+}
+
+/* `far` is the memory of one side, which is not of the route's context. */
+static wh_status copy_abroad(whi_cl_route *route, const whi_copy *copy, const whi_cl_object *far)
+{
+    WHI_TRY(whi_cl_relay(route, far->home, issue_copy, (void *)copy));
+    return copy->mode == WH_COPY_QUEUED && copy->to.space != WHI_SPACE_ORDINARY
+               ? WH_OK
+               : whi_cl_route_finish(route);
 }
 
 wh_status whi_cl_copy(void *stream, const whi_copy *copy)
 {
     whi_cl_route *route = stream;
     end to = end_of(&copy->to), from = end_of(&copy->from);
-    if (is_foreign(route, &copy->to) || is_foreign(route, &copy->from))
-        return whi_fail_native(WH_ERROR_UNSUPPORTED, CL_INVALID_CONTEXT,
-                               "OpenCL cannot copy to or from another context's device memory");
     if (to.host && from.host)
         return copy_between_hosts(route, copy);
+    if (whi_cl_is_abroad(route, to.object) || whi_cl_is_abroad(route, from.object))
+        return to.host || from.host ? copy_abroad(route, copy, to.host ? from.object : to.object)
+                                    : copy_through_host(route, copy);
     if (copy->mode == WH_COPY_QUEUED && copy->from.space == WHI_SPACE_ORDINARY &&
         whi_copy_bytes(copy) <= most_set_aside)
         return upload_set_aside(route, copy);

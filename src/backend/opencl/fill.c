@@ -1,20 +1,13 @@
 #include "backend/opencl/opencl.h"
 
+#include "backend/host.h"
 #include "base/util.h"
 
 #include <stdlib.h>
 
-static void fill_on_host(void *data)
+static void fill_on_host(void *fill)
 {
-    whi_fill *fill = data;
-    for (uint64_t row = 0; row < fill->rows; row++) {
-        char *to = (char *)(uintptr_t)fill->address + row * fill->row_pitch;
-        if (fill->pattern_size == 1)
-            memset(to, fill->pattern[0], fill->count);
-        else
-            for (uint64_t i = 0; i < fill->count; i++)
-                memcpy(to + i * fill->pattern_size, fill->pattern, fill->pattern_size);
-    }
+    whi_host_fill(fill);
     free(fill);
 }
 
@@ -49,12 +42,19 @@ static cl_int fill_row(whi_cl_route *route, cl_mem mem, const whi_fill *fill)
     return result;
 }
 
+static wh_status issue_fill(void *fill, void *stream)
+{
+    return whi_cl_fill(stream, fill);
+}
+
 wh_status whi_cl_fill(void *stream, const whi_fill *fill)
 {
     whi_cl_route *route = stream;
     const whi_cl_object *object = whi_cl_token_find(fill->address);
     if (!object)
         return queue_on_host(route, fill);
+    if (whi_cl_is_abroad(route, object))
+        return whi_cl_relay(route, object->home, issue_fill, (void *)fill);
     WHI_TRY(whi_cl_check(fill_row(route, object->mem, fill), "fill"));
     /* It has no fill of rows, so copies double those that are done. */
     for (uint64_t done = 1; done < fill->rows; done *= 2) {

@@ -27,14 +27,14 @@ wh_status whi_cl_memory_available(void *context, uint64_t *free_bytes)
     return WH_OK;
 }
 
-static wh_status create_buffer(const whi_cl_context *context, whi_memory *memory)
+static wh_status create_buffer(whi_cl_context *context, whi_memory *memory)
 {
     cl_int result = CL_SUCCESS;
     cl_mem mem =
         whi_cl.buffer_create(context->handle, CL_MEM_READ_WRITE, memory->size, NULL, &result);
     WHI_TRY(whi_cl_check(result, allocating));
-    wh_status status = whi_cl_token_create(
-        &(whi_cl_object){mem, NULL, context->handle, memory->size}, &memory->address);
+    wh_status status =
+        whi_cl_token_create(&(whi_cl_object){mem, NULL, context, memory->size}, &memory->address);
     if (status != WH_OK)
         whi_cl.mem_release(mem);
     return status;
@@ -142,13 +142,14 @@ void whi_cl_memory_release(void *context, const whi_memory *memory)
 wh_status whi_cl_memory_adopt(void *context, cl_mem mem, whi_memory *memory)
 {
     const char *action = "adopt the memory object";
-    whi_cl_object object = {mem};
+    whi_cl_object object = {mem, NULL, context};
+    cl_context owner = NULL;
     cl_uint type = 0;
     size_t size = 0;
-    WHI_TRY(whi_cl_check(WHI_CL_ASK(mem_info, &object.context, mem, CL_MEM_CONTEXT), action));
+    WHI_TRY(whi_cl_check(WHI_CL_ASK(mem_info, &owner, mem, CL_MEM_CONTEXT), action));
     WHI_TRY(whi_cl_check(WHI_CL_ASK(mem_info, &type, mem, CL_MEM_TYPE), action));
     WHI_TRY(whi_cl_check(WHI_CL_ASK(mem_info, &size, mem, CL_MEM_SIZE), action));
-    if (object.context != ((const whi_cl_context *)context)->handle)
+    if (owner != object.home->handle)
         return whi_cl_fail(CL_INVALID_CONTEXT, action);
     object.is_image = type != CL_MEM_OBJECT_BUFFER;
     object.size = memory->size = size;

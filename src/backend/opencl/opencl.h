@@ -27,7 +27,7 @@ typedef struct whi_cl_context {
     _Atomic uint64_t allocated;
     cl_command_queue service; /* for maps, which must not wait behind the program's work */
     pthread_mutex_t lock;     /* guards `queues` and `pins` */
-    whi_cl_queue *default_queue, *queues;
+    whi_cl_queue *queues;
     struct whi_cl_pin *pins;
     struct whi_cl_context *next_watched; /* by exit.c */
 } whi_cl_context;
@@ -47,6 +47,7 @@ struct whi_cl_queue {
     whi_cl_route plain;
     whi_cl_context *context;
     whi_cl_queue *next;
+    const void *guest; /* the queue that a relay last worked for, under its context's lock */
     bool is_out_of_order, is_profiled;
     /* OpenCL cannot say whether a queue is idle, so a query sends a marker after the commands. */
     _Atomic uint64_t commands;
@@ -126,6 +127,14 @@ cl_int whi_cl_stream_mark(whi_cl_queue *queue, cl_event *marker);
 wh_status whi_cl_route_finish(whi_cl_route *route);
 wh_status whi_cl_stream_query(void *stream, bool *done);
 wh_status whi_cl_stream_link(void *stream, const whi_links *links, whi_issue issue, void *data);
+
+/* relay.c: `issue` queues work on memory of `home`, which takes its place in the route's order. */
+wh_status whi_cl_relay(whi_cl_route *route, whi_cl_context *home, whi_issue issue, void *data);
+
+static inline bool whi_cl_is_abroad(const whi_cl_route *route, const whi_cl_object *object)
+{
+    return object && object->home->handle != route->queue->context->handle;
+}
 
 /* callback.c */
 wh_status whi_cl_stream_call(void *stream, void (*run)(void *), void *data);

@@ -73,12 +73,12 @@ static const char *find_obstacle(const whi_texels *texels, const wh_sampling *sa
     return NULL;
 }
 
-static wh_status lend_token(const whi_cl_context *context, const whi_texels *texels,
-                            cl_sampler sampler, uint64_t *handle)
+static wh_status lend_token(whi_cl_context *context, const whi_texels *texels, cl_sampler sampler,
+                            uint64_t *handle)
 {
     const whi_cl_image *image = texels->image;
-    return whi_cl_token_create(
-        &(whi_cl_object){image->handle, sampler, context->handle, .is_image = true}, handle);
+    return whi_cl_token_create(&(whi_cl_object){image->handle, sampler, context, .is_image = true},
+                               handle);
 }
 
 static wh_status texture_create(void *context, const whi_texels *texels,

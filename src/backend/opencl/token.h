@@ -11,7 +11,7 @@ enum { WHI_CL_OFFSET_BITS = 40 };
 typedef struct whi_cl_object {
     cl_mem mem;
     cl_sampler sampler; /* a texture has both */
-    cl_context context;
+    struct whi_cl_context *home;
     uint64_t size;
     bool is_image;
 } whi_cl_object;
