@@ -104,9 +104,19 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Mean:
+    """A target for the geometric mean of some rows. It is shown when they have all run."""
+
+    name: str
+    rows: Sequence[str]
+    target: Target
+
+
+@dataclass(frozen=True)
 class Suite:
     contenders: Mapping[str, Contender]
     rows: Sequence[Row]
+    means: Sequence[Mean] = ()
 
 
 @dataclass

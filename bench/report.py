@@ -1,10 +1,11 @@
 """The table of figures, targets and verdicts."""
 
+import statistics
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from harness import Figures, NoFigure, Row, Target
+from harness import Figures, Mean, NoFigure, Row, Target
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,19 @@ def lines_of(row: Row, figures: Figures) -> list[Line]:
         lines.append(Line("", run, median, *(verdicts[0] if verdicts else ())))
         lines += [Line("", "", "", *verdict) for verdict in verdicts[1:]]
     return [Line(row=f"{row.name}: {row.title}"), *lines]
+
+
+def lines_of_mean(mean: Mean, measured: Mapping[str, Figures]) -> list[Line]:
+    if not measured.keys() >= set(mean.rows):
+        return []
+    runs = [mean.target.who, *mean.target.others]
+    figures: Figures = {}
+    for run in runs:
+        column = [measured[row][run] for row in mean.rows]
+        gap = next((figure for figure in column if isinstance(figure, NoFigure)), None)
+        figures[run] = gap or statistics.geometric_mean(column)
+    title = f"the geometric mean of {len(mean.rows)} rows"
+    return lines_of(Row(mean.name, title, runs, [mean.target]), figures)
 
 
 def table(lines: Sequence[Line]) -> str:

@@ -12,8 +12,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness import BENCH, NoFigure, Row, Setup, Suite, Worker, contender_of, measure
-from report import Line, lines_of, table
+from harness import BENCH, Figures, NoFigure, Row, Setup, Suite, Worker, contender_of, measure
+from report import Line, lines_of, lines_of_mean, table
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -48,6 +48,7 @@ def run_suite(
     suite: Suite, rows: Sequence[Row], rounds: int | None, notes: dict[str, None]
 ) -> list[Line]:
     lines: list[Line] = []
+    measured: dict[str, Figures] = {}
     with contextlib.ExitStack() as stack:
         workers: dict[str, Worker] = {}
         for name in dict.fromkeys(contender_of(run) for row in rows for run in row.runs):
@@ -60,13 +61,13 @@ def run_suite(
                 notes[f"{name} ran on {worker.device}"] = None
         for row in rows:
             print(f"measuring {row.name}", file=sys.stderr, flush=True)
-            figures = measure(row, workers, rounds or row.rounds)
+            figures = measured[row.name] = measure(row, workers, rounds or row.rounds)
             lines += lines_of(row, figures)
             for run, figure in figures.items():
                 if isinstance(figure, NoFigure):
                     what = "is absent" if figure.kind == "absent" else f"FAILED in {row.name}"
                     notes[f"{contender_of(run)} {what}: {figure.why[:300]}"] = None
-    return lines
+    return lines + [line for mean in suite.means for line in lines_of_mean(mean, measured)]
 
 
 def main() -> int:
