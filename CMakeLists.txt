@@ -19,6 +19,8 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wno-missing-field-initializers
                     $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>
                     $<$<BOOL:${WHERRY_DEVELOPER}>:-Werror>)
+# The checker and the tracer follow frame pointers to the line that called the library.
+add_compile_options(-fno-omit-frame-pointer)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS src/kernel/*)

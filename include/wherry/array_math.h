@@ -107,14 +107,14 @@ WH_API WH_MUST_USE wh_status wh_array_apply(wh_stream *stream, wh_op op, const w
                                             size_t count, const wh_array_options *options,
                                             wh_array **result);
 
-static inline WH_MUST_USE wh_status wh_array_unary(wh_stream *stream, wh_op op, wh_operand x,
-                                                   wh_array **result)
+WH_INLINE WH_MUST_USE wh_status wh_array_unary(wh_stream *stream, wh_op op, wh_operand x,
+                                               wh_array **result)
 {
     return wh_array_apply(stream, op, &x, 1, NULL, result);
 }
 
-static inline WH_MUST_USE wh_status wh_array_binary(wh_stream *stream, wh_op op, wh_operand x,
-                                                    wh_operand y, wh_array **result)
+WH_INLINE WH_MUST_USE wh_status wh_array_binary(wh_stream *stream, wh_op op, wh_operand x,
+                                                wh_operand y, wh_array **result)
 {
     const wh_operand operands[] = {x, y};
     return wh_array_apply(stream, op, operands, 2, NULL, result);

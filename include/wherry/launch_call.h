@@ -99,9 +99,9 @@ WH_MUST_USE wh_status wh_launch(wh_stream *stream, wh_kernel *kernel, wh_launch_
 #define wh_launch(stream, kernel, ...)                                                             \
     WH_LAUNCH_COUNTED_(stream, kernel, WH_COUNT_(__VA_ARGS__), __VA_ARGS__, ~)
 
-static inline WH_MUST_USE wh_status wh_launch_shaped_(wh_stream *stream, wh_kernel *kernel,
-                                                      wh_launch_options shape, const wh_arg *args,
-                                                      size_t count)
+WH_INLINE WH_MUST_USE wh_status wh_launch_shaped_(wh_stream *stream, wh_kernel *kernel,
+                                                  wh_launch_options shape, const wh_arg *args,
+                                                  size_t count)
 {
     return wh_kernel_launch(kernel, stream, &shape, args, count);
 }

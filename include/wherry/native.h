@@ -76,4 +76,14 @@ WH_API WH_MUST_USE wh_status wh_context_await_host_writes(wh_context *context);
  * call in. */
 WH_API void wh_set_blocking_hooks(void *(*pause)(void), void (*resume)(void *paused));
 
+typedef struct wh_source {
+    const char *file; /* the same pointer each time, to text that lasts for ever; NULL if unknown */
+    uint32_t line;
+} wh_source;
+
+/* The checker and the tracer call `hook` to learn which line of a binding's program made this
+ * thread's current call. It may run on any thread and under the library's locks, so it must not
+ * block or call the library. Set it once, before other threads call in. */
+WH_API void wh_set_source_hook(wh_source (*hook)(void));
+
 #endif

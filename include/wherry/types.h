@@ -14,6 +14,8 @@
 #define WH_API extern __attribute__((visibility("default")))
 #endif
 #define WH_MUST_USE __attribute__((warn_unused_result))
+/* A wrapper that leaves no frame, so that the checker and the tracer see the line that used it. */
+#define WH_INLINE static inline __attribute__((always_inline))
 
 typedef struct wh_device wh_device;
 typedef struct wh_context wh_context;

@@ -124,10 +124,10 @@ int whpy_array_check(wh_status status);
 
 #define WHPY_ARRAY_CALL_(releases_gil, call)                                                       \
     __extension__({                                                                                \
-        PyThreadState *paused_ = (releases_gil) ? PyEval_SaveThread() : NULL;                      \
+        PyThreadState *paused_ = (releases_gil) ? whpy_pause() : NULL;                             \
         wh_status status_ = (call);                                                                \
         if (paused_)                                                                               \
-            PyEval_RestoreThread(paused_);                                                         \
+            whpy_resume(paused_);                                                                  \
         status_ == WH_OK ? 0 : whpy_array_check(status_);                                          \
     })
 #define WHPY_ARRAY_BLOCKING(call) WHPY_ARRAY_CALL_(true, call)

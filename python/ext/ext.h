@@ -25,6 +25,7 @@
 
 #define WHPY_PARTS(X)                                                                              \
     X(errors)                                                                                      \
+    X(source)                                                                                      \
     X(threads)                                                                                     \
     X(arguments)                                                                                   \
     X(local)                                                                                       \
@@ -95,6 +96,29 @@ static inline PyObject *whpy_none_unless(int result)
 
 /* ---- The GIL ---- */
 
+/* Whether the checker or the tracer is on, and if so the line of this thread's call while that is
+ * without the GIL. */
+extern _Atomic bool whpy_wants_sources;
+extern _Thread_local wh_source whpy_paused_source;
+
+/* The innermost line of the program itself on this thread. It sets no exception. */
+wh_source whpy_running_source(void);
+
+/* Release the GIL and take it back. Use these, so that findings know their lines. */
+static inline PyThreadState *whpy_pause(void)
+{
+    if (whpy_wants_sources)
+        whpy_paused_source = whpy_running_source();
+    return PyEval_SaveThread();
+}
+
+static inline void whpy_resume(PyThreadState *paused)
+{
+    PyEval_RestoreThread(paused);
+    if (whpy_wants_sources)
+        whpy_paused_source = (wh_source){0};
+}
+
 /* Python callbacks that streams and graphs still hold. */
 extern _Atomic long whpy_pending_callbacks;
 
@@ -104,10 +128,10 @@ extern long whpy_borrowers;
 
 #define WHPY_CALL(releases_gil, call)                                                              \
     __extension__({                                                                                \
-        PyThreadState *paused_ = (releases_gil) ? PyEval_SaveThread() : NULL;                      \
+        PyThreadState *paused_ = (releases_gil) ? whpy_pause() : NULL;                             \
         wh_status status_ = (call);                                                                \
         if (paused_)                                                                               \
-            PyEval_RestoreThread(paused_);                                                         \
+            whpy_resume(paused_);                                                                  \
         whpy_check(status_);                                                                       \
     })
 

@@ -86,22 +86,22 @@ void whpy_dispose(void *object)
 
 static void *pause_python(void)
 {
-    return !closing && PyGILState_Check() ? PyEval_SaveThread() : NULL;
+    return !closing && PyGILState_Check() ? whpy_pause() : NULL;
 }
 
 static void resume_python(void *paused)
 {
     if (paused)
-        PyEval_RestoreThread(paused);
+        whpy_resume(paused);
 }
 
 static PyObject *close_to_threads(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 {
     closing = true;
-    PyThreadState *paused = PyEval_SaveThread();
+    PyThreadState *paused = whpy_pause();
     while (visitors)
         usleep(200);
-    PyEval_RestoreThread(paused);
+    whpy_resume(paused);
     Py_RETURN_NONE;
 }
 

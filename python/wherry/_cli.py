@@ -49,12 +49,16 @@ def _interpreter_options() -> list[str]:
     return [option for option in options if option != "-"]
 
 
-def _run(device: str | None, program: list[str]) -> NoReturn:
+def _run(options: argparse.Namespace, program: list[str]) -> NoReturn:
     """Replaces this process, so the program sees exactly what `python` would give it."""
     if sys.flags.ignore_environment:
         sys.exit("wherry run: the drop-in is found through PYTHONPATH, which -E and -I ignore")
-    if device:
-        os.environ["WHERRY_DEVICE"] = device
+    if options.device:
+        os.environ["WHERRY_DEVICE"] = options.device
+    if options.check:
+        os.environ["WHERRY_CHECK"] = "1"
+    if options.trace is not None:
+        os.environ["WHERRY_TRACE"] = os.path.abspath(options.trace)
     install()
     os.execv(sys.executable, [sys.executable, *_interpreter_options(), *program])
 
@@ -67,7 +71,7 @@ def _split_off_program(words: list[str]) -> tuple[list[str], list[str]]:
     while end < len(words) and (words[end].startswith("--") or words[end] == "-h"):
         if words[end] == "--":
             return words[:end], words[end + 1 :]
-        end += 2 if words[end] == "--device" else 1
+        end += 2 if words[end] in ("--device", "--trace") else 1
     return words[:end], words[end:]
 
 
@@ -79,10 +83,19 @@ def main() -> int:
     run = commands.add_parser(
         "run",
         help="run a PyCUDA or PyOpenCL program on Wherry",
-        usage="wherry run [--device DEVICE] (script.py | -m module | -c code) [argument ...]",
+        usage="wherry run [--device DEVICE] [--check] [--trace FILE]\n"
+        "                  (script.py | -m module | -c code) [argument ...]",
         allow_abbrev=False,
     )
     run.add_argument("--device", help="cpu, cuda, cuda:1 or the like; sets WHERRY_DEVICE")
+    run.add_argument(
+        "--check", action="store_true", help="report races and bad accesses; sets WHERRY_CHECK"
+    )
+    run.add_argument(
+        "--trace",
+        metavar="FILE",
+        help="write a timeline, as JSON for Perfetto or as an .html page; sets WHERRY_TRACE",
+    )
 
     own_words, program = _split_off_program(sys.argv[1:])
     options = parser.parse_args(own_words)
@@ -90,4 +103,4 @@ def main() -> int:
         return _list_devices()
     if not program:
         run.error("name a script, or a module after -m")
-    _run(options.device, program)
+    _run(options, program)

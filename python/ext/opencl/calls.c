@@ -88,9 +88,9 @@ static int invoke(call *self, const word *added, int count)
 
 static int invoke_blocking(call *self)
 {
-    PyThreadState *paused = PyEval_SaveThread();
+    PyThreadState *paused = whpy_pause();
     int code = invoke(self, NULL, 0);
-    PyEval_RestoreThread(paused);
+    whpy_resume(paused);
     return whpy_cl_check(self->name, code);
 }
 

@@ -86,11 +86,11 @@ static PyObject *wait_for_end(whpy_cl_event *self, PyObject *Py_UNUSED(args))
 /* Programs count on this wait: they drop a copy's event, and then use the host memory. */
 static void see_ward_off(whpy_cl_event *self)
 {
-    PyThreadState *paused = PyEval_SaveThread();
+    PyThreadState *paused = whpy_pause();
     /* A command that failed has finished with the memory too. */
     wh_status status = wh_event_synchronize(self->base.event);
     (void)status;
-    PyEval_RestoreThread(paused);
+    whpy_resume(paused);
     Py_DECREF(self->ward);
 }
 
@@ -131,10 +131,10 @@ static PyObject *notify(whpy_cl_event *self, PyObject *args)
     set_callback set = (set_callback)whpy_cl_find("clSetEventCallback");
     if (!set)
         return NULL;
-    PyThreadState *paused = PyEval_SaveThread();
+    PyThreadState *paused = whpy_pause();
     int code =
         set(wh_native_event(self->base.event), state, send_note, (uintptr_t)ticket << 32 | pipe);
-    PyEval_RestoreThread(paused);
+    whpy_resume(paused);
     return whpy_none_unless(whpy_cl_check("clSetEventCallback", code));
 }
 

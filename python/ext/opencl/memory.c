@@ -37,10 +37,10 @@ static int create_buffer(whpy_cl_memory *self, PyObject *context, uint64_t flags
                      !(release = (int (*)(void *))whpy_cl_find("clReleaseMemObject"))))
         return -1;
     int code = 0;
-    PyThreadState *paused = PyEval_SaveThread();
+    PyThreadState *paused = whpy_pause();
     void *handle = create(wh_native_context(((whpy_context *)context)->context), flags, size,
                           host->buf, &code);
-    PyEval_RestoreThread(paused);
+    whpy_resume(paused);
     if (whpy_cl_check("create_buffer", code) < 0)
         return -1;
     /* A view keeps a bytearray or an mmap from moving. */
@@ -228,9 +228,9 @@ static PyObject *share(wh_context *context, uint64_t size, unsigned alignment, u
     if (!block)
         return PyErr_NoMemory();
     *block = (shared_block){(void (*)(uintptr_t, void *))release, wh_native_context(context)};
-    PyThreadState *paused = PyEval_SaveThread();
+    PyThreadState *paused = whpy_pause();
     block->address = size ? allocate(block->context, flags, size, alignment) : NULL;
-    PyEval_RestoreThread(paused);
+    whpy_resume(paused);
     wh_buffer *buffer = NULL;
     if (size && !block->address)
         whpy_fail(WH_ERROR_MEMORY,

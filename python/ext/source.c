@@ -1,0 +1,114 @@
+/* Tells the checker and the tracer which line of the program a call came from. */
+#include "ext.h"
+
+#include <frameobject.h>
+
+#if PY_VERSION_HEX < 0x030B0000
+#define PyFrame_GetLasti(frame) ((frame)->f_lasti)
+#define PyFrame_GetGlobals(frame) Py_NewRef((frame)->f_globals)
+#endif
+
+enum { CACHE_BITS = 12, CACHE_SIZE = 1 << CACHE_BITS, CACHE_PROBES = 8 };
+
+/* An entry keeps its code for good: to drop that could run Python under the library's locks. */
+typedef struct {
+    PyCodeObject *code;
+    int instruction;
+    wh_source source; /* without a file if the code is a library's */
+} known_call;
+
+static known_call cache[CACHE_SIZE];
+static PyObject *file_names; /* a dict from str to bytes, which lends out their text */
+
+_Atomic bool whpy_wants_sources;
+_Thread_local wh_source whpy_paused_source;
+
+/* Packages that call Wherry only on a program's behalf. */
+static bool is_library(PyFrameObject *frame)
+{
+    static const char *const packages[] = {
+        "wherry",     "pycuda",    "pyopencl",          "numpy",
+        "contextlib", "importlib", "_frozen_importlib", "weakref"};
+    PyObject *globals = PyFrame_GetGlobals(frame);
+    PyObject *name = PyDict_Check(globals) ? PyDict_GetItemString(globals, "__name__") : NULL;
+    const char *text = name && PyUnicode_Check(name) ? PyUnicode_AsUTF8(name) : NULL;
+    size_t length = text ? strcspn(text, ".") : 0;
+    bool found = false;
+    for (size_t i = 0; text && i < WHPY_COUNT(packages); i++)
+        found |= strlen(packages[i]) == length && strncmp(packages[i], text, length) == 0;
+    Py_DECREF(globals);
+    return found;
+}
+
+static const char *lasting_name(PyObject *file)
+{
+    PyObject *bytes = PyUnicode_EncodeFSDefault(file);
+    PyObject *kept = bytes ? PyDict_SetDefault(file_names, file, bytes) : NULL;
+    Py_XDECREF(bytes);
+    return kept ? PyBytes_AS_STRING(kept) : "?";
+}
+
+static wh_source read_source(PyFrameObject *frame, PyCodeObject *code)
+{
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    wh_source source = {0};
+    int line = PyFrame_GetLineNumber(frame);
+    if (!is_library(frame))
+        source = (wh_source){lasting_name(code->co_filename),
+                             (uint32_t)(line > 0 ? line : code->co_firstlineno)};
+    PyErr_Restore(type, value, traceback);
+    return source;
+}
+
+static wh_source source_of(PyFrameObject *frame)
+{
+    PyCodeObject *code = PyFrame_GetCode(frame);
+    Py_DECREF(code); /* the frame holds it */
+    int instruction = PyFrame_GetLasti(frame);
+    size_t first =
+        ((uintptr_t)code + ((uint64_t)instruction << 24)) * 0x9E3779B97F4A7C15 >> (64 - CACHE_BITS);
+    for (size_t i = 0; i < CACHE_PROBES; i++) {
+        known_call *entry = &cache[(first + i) % CACHE_SIZE];
+        if (!entry->code)
+            *entry = (known_call){(PyCodeObject *)Py_NewRef(code), instruction,
+                                  read_source(frame, code)};
+        if (entry->code == code && entry->instruction == instruction)
+            return entry->source;
+    }
+    return read_source(frame, code);
+}
+
+wh_source whpy_running_source(void)
+{
+    wh_source source = {0};
+    if (whpy_is_closing())
+        return source;
+    /* Frame objects are made on demand, and a collection then would call back into the library. */
+    int was_collecting = PyGC_Disable();
+    PyFrameObject *frame = PyThreadState_GetFrame(PyThreadState_Get());
+    while (frame) {
+        source = source_of(frame);
+        Py_SETREF(frame, source.file ? NULL : PyFrame_GetBack(frame));
+    }
+    if (was_collecting)
+        PyGC_Enable();
+    return source;
+}
+
+/* Never waits for the GIL: a call that released it has left its line behind. */
+static wh_source current_source(void)
+{
+    if (!whpy_wants_sources)
+        whpy_wants_sources = true;
+    if (whpy_paused_source.file || whpy_is_closing() || !PyGILState_Check())
+        return whpy_paused_source;
+    return whpy_running_source();
+}
+
+int whpy_add_source(PyObject *Py_UNUSED(module))
+{
+    whpy_wants_sources = getenv("WHERRY_CHECK") || getenv("WHERRY_TRACE");
+    wh_set_source_hook(current_source);
+    return (file_names = PyDict_New()) ? 0 : -1;
+}
