@@ -79,6 +79,7 @@ typedef struct whi_launch {
     const wh_kernel_info *info;
     const wh_range *range;      /* if not NULL, instead of `grid` and `block` */
     uint32_t free_shared_bytes; /* what the kernel's static shared memory leaves */
+    struct whi_watch *watch;    /* or NULL; only the cpu back end looks at it */
 } whi_launch;
 
 /* What stands in `args` for a parameter of unknown size. The value itself comes after the others.

@@ -4,12 +4,15 @@
 #include "backend/cpu/exec/binary.h"
 #include "backend/cpu/exec/preprocess.h"
 #include "backend/cpu/kernel.h"
+#include "backend/watch.h"
 #include "base/hash.h"
 #include "source/cpu/translate.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+bool whi_cpu_instruments;
 
 static wh_status identify(const whi_compile_job *job, whi_text *identity)
 {

@@ -3,6 +3,7 @@
 #include "backend/cpu/exec/fault.h"
 #include "backend/cpu/exec/fiber.h"
 #include "backend/cpu/exec/services.h"
+#include "backend/watch.h"
 #include "base/util.h"
 #include "base/workers.h"
 
@@ -225,5 +226,7 @@ wh_status whi_cpu_run(const whi_launch *launch)
         whi_workers_run(work.seats, take_seat, &work);
     if (work.kernel->entry->fiber_main)
         join_extras(&work);
+    if (launch->watch)
+        launch->watch->end(launch->watch, false);
     return whi_error_take(&work.error);
 }
