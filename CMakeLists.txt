@@ -33,6 +33,7 @@ add_custom_command(
 
 # Unit tests link this archive, to reach what the shared library hides.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/mpi/[^/]*$")
 add_library(wherry_objects OBJECT ${sources} embedded_files.c)
 target_include_directories(wherry_objects PUBLIC include src)
 target_compile_options(wherry_objects PRIVATE -fno-semantic-interposition)

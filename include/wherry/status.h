@@ -35,4 +35,8 @@ WH_API const char *wh_error_message(void);
 /* The driver's own code for that failure (a CUresult on CUDA), or 0 if the driver had no part. */
 WH_API int wh_error_native_code(void);
 
+/* Lets a library that is built on Wherry fail in the same way. The message is copied; NULL says
+ * that there was no memory for one. */
+WH_API void wh_error_set(const char *message, int native_code);
+
 #endif

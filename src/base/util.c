@@ -7,11 +7,6 @@
 #include <string.h>
 #include <time.h>
 
-const char *wh_version(void)
-{
-    return WH_VERSION;
-}
-
 uint64_t whi_now(void)
 {
     struct timespec now;
