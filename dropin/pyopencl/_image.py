@@ -278,12 +278,14 @@ def enqueue_map_image(
     routine, layout = "clEnqueueMapImage", Layout(shape, dtype, order, strides)
     found = np.zeros(2, np.uint64)
     box = pack(padded(origin, 0)), pack(padded(region, 1))
-    arguments = img, bool(is_blocking), flags, *box, found[:1], found[1:]
+    arguments = img, False, flags, *box, found[:1], found[1:]
     address, event = _opencl.enqueue_map(queue, wait_for, None, routine, *arguments)
     mapping, pitches = MemoryMap(queue, img, address), found.tolist()
     if layout.nbytes > img._box(region, pitches).end():
         mapping.release()
         raise _errors.invalid(routine, f"an array of {layout.nbytes} bytes runs past the region")
+    if is_blocking:
+        event.wait()
     return layout.at(address, mapping), event, pitches[0], pitches[1]
 
 

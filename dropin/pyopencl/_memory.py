@@ -190,9 +190,12 @@ def enqueue_map_buffer(
 ) -> tuple[NDArray[Any], Event]:
     routine, layout = "clEnqueueMapBuffer", Layout(shape, dtype, order, strides)
     buf._check_range(routine, offset, layout.nbytes)
-    arguments = buf, bool(is_blocking), flags, offset, layout.nbytes
+    arguments = buf, False, flags, offset, layout.nbytes
     address, event = _opencl.enqueue_map(queue, wait_for, None, routine, *arguments)
-    return layout.at(address, MemoryMap(queue, buf, address)), event
+    mapping = MemoryMap(queue, buf, address)
+    if is_blocking:
+        event.wait()  # unlike the driver's own wait, this can be interrupted
+    return layout.at(address, mapping), event
 
 
 def pattern_bytes(pattern: Any) -> bytes:

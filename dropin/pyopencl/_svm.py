@@ -44,10 +44,11 @@ class SVMPointer(_opencl.Argument):
         is_blocking: bool = True,
         wait_for: WaitList = None,
     ) -> SVMMap:
-        arguments = bool(is_blocking), flags, self._address("clEnqueueSVMMap"), self.size
-        return SVMMap(
-            self, self.buf, queue, enqueue(queue, wait_for, "clEnqueueSVMMap", *arguments)
-        )
+        arguments = False, flags, self._address("clEnqueueSVMMap"), self.size
+        event = enqueue(queue, wait_for, "clEnqueueSVMMap", *arguments)
+        if is_blocking:
+            event.wait()
+        return SVMMap(self, self.buf, queue, event)
 
     def map_ro(
         self, queue: CommandQueue, *, is_blocking: bool = True, wait_for: WaitList = None

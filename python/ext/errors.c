@@ -21,6 +21,8 @@ static int raise_message(wh_status status, PyObject *message, int native_code)
 
 int whpy_raise(wh_status status)
 {
+    if (status == WH_ERROR_INTERRUPTED)
+        return whpy_raise_interruption();
     /* A compiler's log quotes the source, in whatever encoding that has. */
     const char *text = wh_error_message();
     PyObject *message = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");

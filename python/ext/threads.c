@@ -95,6 +95,50 @@ static void resume_python(void *paused)
         whpy_resume(paused);
 }
 
+/* What a signal's handler raised during a wait. Only the main thread has one. */
+static struct {
+    PyObject *type, *value, *traceback;
+} interruption;
+
+int whpy_raise_interruption(void)
+{
+    if (interruption.type)
+        PyErr_Restore(interruption.type, interruption.value, interruption.traceback);
+    else
+        PyErr_SetNone(PyExc_KeyboardInterrupt);
+    interruption.type = NULL;
+    return -1;
+}
+
+static int raise_if_dropped(void *Py_UNUSED(data))
+{
+    return interruption.type ? whpy_raise_interruption() : 0;
+}
+
+static bool is_interrupted(void)
+{
+    PyGILState_STATE state;
+    if (!whpy_enter_python(&state))
+        return false;
+    /* The wait may be a destructor's, while an exception is on its way. */
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    if (!interruption.type && PyErr_CheckSignals() < 0) {
+        PyErr_Fetch(&interruption.type, &interruption.value, &interruption.traceback);
+        Py_AddPendingCall(raise_if_dropped, NULL);
+    }
+    PyErr_Restore(type, value, traceback);
+    whpy_leave_python(state);
+    return interruption.type != NULL;
+}
+
+/* A pending call runs on the main thread, which alone handles signals. */
+static int watch_for_signals(void *Py_UNUSED(data))
+{
+    wh_set_interrupt_check(is_interrupted);
+    return 0;
+}
+
 static PyObject *close_to_threads(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 {
     closing = true;
@@ -121,5 +165,6 @@ int whpy_add_threads(PyObject *module)
     if (pthread_atfork(NULL, NULL, forget_visitors) != 0)
         return whpy_fail(WH_ERROR_MEMORY, "out of host memory");
     wh_set_blocking_hooks(pause_python, resume_python);
+    Py_AddPendingCall(watch_for_signals, NULL);
     return PyModule_AddFunctions(module, functions);
 }

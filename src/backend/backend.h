@@ -104,6 +104,7 @@ typedef struct whi_links {
 typedef struct whi_backend {
     const char *name;
     bool checks_addresses; /* so those that Wherry does not know can be passed on to it */
+    bool waits_blindly;    /* its context_synchronize, unlike other waits, cannot be interrupted */
 
     /* Loads the driver; called once. WH_ERROR_UNAVAILABLE says what was tried and how to get it. */
     wh_status (*device_count)(int *count);

@@ -19,7 +19,10 @@ wh_status whi_context_wait(wh_context *context)
     uint64_t number = ++context->waits_begun;
     whi_order_unlock();
 
-    wh_status status = context->backend->context_synchronize(context->native);
+    bool polls_first = context->backend->waits_blindly && queued.count && whi_is_interruptible();
+    wh_status status = polls_first ? whi_fence_spin(&queued) : WH_OK;
+    if (status == WH_OK)
+        status = context->backend->context_synchronize(context->native);
     if (status == WH_OK) {
         for (uint32_t i = 0; i < queued.count; i++)
             whi_timeline_reached(queued.points[i].timeline, queued.points[i].tick);
@@ -169,17 +172,11 @@ wh_status wh_context_synchronize(wh_context *context)
     return WH_OK;
 }
 
-static wh_status await_host_writes(const wh_context *context)
-{
-    whi_await_queued(context, WHI_FENCE_HOST_WRITES);
-    return WH_OK;
-}
-
 wh_status wh_context_await_host_writes(wh_context *context)
 {
     WHI_REQUIRE(context);
     WHI_TRY(whi_guard());
-    return WHI_ACT(await_host_writes(context), WHI_ACT_AWAIT_HOST_WRITES, .context = context);
+    return WHI_ACT(whi_await_queued_or_interrupt(context, WHI_FENCE_HOST_WRITES), WHI_ACT_AWAIT_HOST_WRITES, .context = context);
 }
 
 wh_status wh_context_memory(wh_context *context, wh_memory_info *info)

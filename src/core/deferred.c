@@ -27,7 +27,9 @@ wh_status whi_deferred_issue(void)
     if (!issue || suspensions)
         return WH_OK;
     suspensions++;
+    whi_interrupts_hold();
     wh_status status = issue();
+    whi_interrupts_allow();
     suspensions--;
     return status;
 }

@@ -5,7 +5,6 @@
 
 #include <sched.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static void add_point(whi_fence *fence, whi_timeline *timeline, uint64_t tick)
 {
@@ -85,19 +84,28 @@ static bool poll_locking(whi_fence *fence)
 }
 
 /* Polls, since a marker's event may be recorded anew as soon as the lock is let go. */
-void whi_fence_wait(whi_fence *fence)
+static wh_status await(whi_fence *fence, bool may_give_up)
 {
-    enum { YIELD_NANOSECONDS = 2000000, NAP_MICROSECONDS = 100 };
+    enum { BUSY_NANOSECONDS = 2000000 };
     if (poll_locking(fence))
-        return;
+        return WH_OK;
+    whi_wait wait = whi_wait_begin();
+    wait.is_interruptible &= may_give_up;
+    wh_status status = WH_OK;
     whi_blocking_begin();
-    for (uint64_t start = whi_now(); !poll_locking(fence);) {
-        if (whi_now() - start < YIELD_NANOSECONDS)
-            sched_yield();
-        else
-            usleep(NAP_MICROSECONDS);
+    while (status == WH_OK && !poll_locking(fence)) {
+        /* Other threads need the lock, and a CPU's kernels need the core. */
+        sched_yield();
+        wait.sleeps = whi_now() - wait.began > BUSY_NANOSECONDS;
+        status = whi_wait_rest(&wait);
     }
     whi_blocking_end();
+    return status;
+}
+
+void whi_fence_wait(whi_fence *fence)
+{
+    await(fence, false);
 }
 
 void whi_fence_free(whi_fence *fence)
@@ -106,15 +114,32 @@ void whi_fence_free(whi_fence *fence)
     *fence = (whi_fence){0};
 }
 
-void whi_await_queued(const wh_context *context, unsigned flags)
+static wh_status await_queued(const wh_context *context, unsigned flags, bool may_give_up)
 {
     whi_fence fence = {0};
     whi_order_lock();
     whi_fence_take(&fence, context, flags);
     whi_order_unlock();
-    if (fence.count || fence.overflowed)
-        whi_fence_wait(&fence);
+    wh_status status = fence.count || fence.overflowed ? await(&fence, may_give_up) : WH_OK;
     whi_fence_free(&fence);
+    return status;
+}
+
+void whi_await_queued(const wh_context *context, unsigned flags)
+{
+    await_queued(context, flags, false);
+}
+
+wh_status whi_await_queued_or_interrupt(const wh_context *context, unsigned flags)
+{
+    return await_queued(context, flags, true);
+}
+
+wh_status whi_fence_spin(whi_fence *fence)
+{
+    for (whi_wait wait = whi_wait_begin(); !poll_locking(fence);)
+        WHI_TRY(whi_wait_rest(&wait));
+    return WH_OK;
 }
 
 void whi_order_all(const wh_context *context)

@@ -38,10 +38,13 @@ bool whi_fence_gate(const whi_fence *fence, const wh_context *context);
 
 /* Blocks until it has passed. */
 void whi_fence_wait(whi_fence *fence);
+/* The same with the least latency, for a call that always blocks. It can be interrupted. */
+WH_MUST_USE wh_status whi_fence_spin(whi_fence *fence);
 void whi_fence_free(whi_fence *fence);
 
 /* Blocks until the work queued so far is done, and leaves any fault for the program's own wait. */
 void whi_await_queued(const wh_context *context, unsigned flags);
+WH_MUST_USE wh_status whi_await_queued_or_interrupt(const wh_context *context, unsigned flags);
 
 /* Makes all new work in the context, on any stream, come after all that is queued now. */
 void whi_order_all(const wh_context *context);

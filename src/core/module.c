@@ -1,5 +1,6 @@
 #include "core/module.h"
 
+#include "backend/recent.h"
 #include "base/util.h"
 #include "core/buffer.h"
 #include "core/context.h"
@@ -25,6 +26,7 @@ static void unload(void *data)
     }
     for (wh_kernel *kernel = module->kernels, *next; kernel; kernel = next) {
         next = kernel->next;
+        whi_recent_let_go(kernel->name);
         free(kernel);
     }
     module->context->backend->module_unload(module->native);

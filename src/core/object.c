@@ -2,15 +2,8 @@
 
 #include "base/workers.h"
 
-#include <wherry/native.h>
-
 static _Thread_local bool in_callback;
 static bool in_forked_child;
-
-static void *(*pause_hook)(void);
-static void (*resume_hook)(void *);
-static _Thread_local unsigned blocking_depth;
-static _Thread_local void *paused;
 
 /* Objects whose last reference went in a callback. A thread destroys them, and ends when none is
  * left. */
@@ -116,22 +109,4 @@ void whi_run_as_callback(void (*run)(void *), void *data)
     in_callback = true;
     run(data);
     in_callback = false;
-}
-
-void wh_set_blocking_hooks(void *(*pause)(void), void (*resume)(void *paused))
-{
-    pause_hook = resume ? pause : NULL;
-    resume_hook = pause ? resume : NULL;
-}
-
-void whi_blocking_begin(void)
-{
-    if (blocking_depth++ == 0 && pause_hook)
-        paused = pause_hook();
-}
-
-void whi_blocking_end(void)
-{
-    if (--blocking_depth == 0 && resume_hook)
-        resume_hook(paused);
 }

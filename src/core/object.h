@@ -3,6 +3,7 @@
 #define WHI_CORE_OBJECT_H
 
 #include "base/error.h"
+#include "base/wait.h"
 #include "core/observer.h"
 
 #include <stdatomic.h>
@@ -37,10 +38,5 @@ void whi_guard_against_fork(void);
 
 /* Runs a user's function where the driver forbids calls to itself. */
 void whi_run_as_callback(void (*run)(void *), void *data);
-
-/* Brackets a wait in a call that does not usually block; see wh_set_blocking_hooks. They nest, and
- * no lock may be held at the outermost pair. */
-void whi_blocking_begin(void);
-void whi_blocking_end(void);
 
 #endif

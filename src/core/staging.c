@@ -40,6 +40,8 @@ typedef struct transfer {
     _Atomic uint64_t pieces_left[WHI_STAGING_SLOTS];
     _Atomic uint64_t chunks_open; /* to the threads: their slots are free, or hold their data */
     atomic_bool has_failed;
+    whi_wait wait; /* the calling thread's */
+    wh_status interruption;
 
     /* The driver is slow when threads contend for it, so one at a time makes all the calls. */
     atomic_bool is_driven;
@@ -109,6 +111,20 @@ static void move_piece(const transfer *self, uint64_t piece)
     }
 }
 
+/* Marks a slot that a queued copy uses. If that cannot be done, the copy has to end first. */
+static wh_status send_off(const transfer *self, whi_slot *slot)
+{
+    whi_error failure = {0};
+    whi_error_keep(&failure, self->backend->event_record(slot->event, self->stream));
+    slot->in_flight = failure.status == WH_OK;
+    if (!slot->in_flight) {
+        whi_interrupts_hold();
+        (void)self->backend->stream_synchronize(self->stream);
+        whi_interrupts_allow();
+    }
+    return whi_error_take(&failure);
+}
+
 /* The copy engine's half: between a slot and the device. */
 static wh_status queue_chunk(transfer *self)
 {
@@ -126,12 +142,13 @@ static wh_status queue_chunk(transfer *self)
     /* A lone chunk of a download has nothing to overlap with, so it needs no event. */
     if (!self->is_upload && self->chunk_count == 1) {
         copy.mode = WH_COPY_BLOCKING;
-        return self->backend->copy(self->stream, &copy);
+        wh_status status = self->backend->copy(self->stream, &copy);
+        if (status == WH_ERROR_INTERRUPTED)
+            WHI_TRY(send_off(self, part.slot));
+        return status;
     }
     WHI_TRY(self->backend->copy(self->stream, &copy));
-    WHI_TRY(self->backend->event_record(part.slot->event, self->stream));
-    part.slot->in_flight = true;
-    return WH_OK;
+    return send_off(self, part.slot);
 }
 
 static wh_status check_landed(const whi_backend *backend, whi_slot *slot)
@@ -181,7 +198,8 @@ static bool try_to_drive(transfer *self)
         return false;
     if (!self->has_failed)
         whi_error_keep(&self->failure, drive(self));
-    self->has_failed = self->failure.status != WH_OK;
+    if (self->failure.status != WH_OK)
+        self->has_failed = true;
     self->is_driven = false;
     return true;
 }
@@ -208,7 +226,6 @@ static void fault_pages_in(transfer *self)
 
 static void move_pieces(void *data, unsigned seat)
 {
-    (void)seat;
     transfer *self = data;
     if (!self->is_upload && self->copy->width > WHI_STAGING_SLOTS * least_large_bytes)
         fault_pages_in(self);
@@ -219,6 +236,10 @@ static void move_pieces(void *data, unsigned seat)
                 return;
             if (!try_to_drive(self) || index >= self->chunks_open)
                 rest(turn);
+            if (seat == 0 && (self->interruption = whi_wait_check(&self->wait)) != WH_OK) {
+                self->has_failed = true;
+                return;
+            }
         }
         move_piece(self, piece);
         if (--self->pieces_left[index % WHI_STAGING_SLOTS] == 0)
@@ -287,16 +308,17 @@ static wh_status upload_small(const transfer *self)
     memcpy(place, (const void *)(uintptr_t)self->host->address, size);
     whi_side pinned = {WHI_SPACE_PINNED, (uintptr_t)place, size, 1};
     WHI_TRY(backend->copy(self->stream, &(whi_copy){*self->device, pinned, size, 1, 1}));
-    slot->in_flight = true;
-    return backend->event_record(slot->event, self->stream);
+    return send_off(self, slot);
 }
 
 static wh_status share_among_threads(transfer *self)
 {
     uint64_t threads = self->is_large ? whi_copy_bytes(self->copy) / bytes_for_each_thread : 1;
     self->ring->small_bytes = slot_bytes;
+    self->wait = whi_wait_begin();
     whi_workers_run((unsigned)whi_min(threads, most_threads), move_pieces, self);
-    return whi_error_take(&self->failure);
+    WHI_TRY(whi_error_take(&self->failure));
+    return self->interruption;
 }
 
 wh_status whi_staging_copy(wh_context *context, void *stream, const whi_copy *copy)

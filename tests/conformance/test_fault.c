@@ -16,7 +16,7 @@ static void check_reported(const char *test, wh_status (*wait)(void))
     open_soon(hold(stream));
     OK(wh_launch(stream, kernel("insist"), ONE_THREAD, 0));
     OK(wh_event_record(after_the_fault, stream));
-    FAILS(WH_ERROR_FAULT, wait());
+    FAILS_SAYING(WH_ERROR_FAULT, wait(), "insist");
     fprintf(stderr, "%s\n", wh_error_message());
     fixture_close();
     exit(42);
@@ -50,4 +50,35 @@ TEST(an_event_reports_a_failed_assertion)
 TEST(a_context_reports_a_failed_assertion)
 {
     check_reported(__func__, wait_for_the_context);
+}
+
+TEST(a_gpu_names_the_latest_launches_even_of_a_graph_or_a_module_that_is_gone)
+{
+    if (!on_cuda())
+        unsupported("faults that name no kernel");
+    if (!is_child()) {
+        RUN_CHILD(42, NULL);
+        return;
+    }
+    wh_ptr word = zero_word();
+    wh_module *brief = NULL;
+    wh_kernel *first = NULL;
+    OK(wh_module_compile(context, "__global__ void short_lived(int) {}", NULL, &brief));
+    OK(wh_module_kernel(brief, "short_lived", &first));
+    OK(wh_launch(stream, first, ONE_THREAD, 0));
+    wh_kernel_release(first);
+    wh_module_release(brief);
+    OK(wh_stream_synchronize(stream));
+
+    wh_graph *graph = NULL;
+    OK(wh_stream_begin_capture(stream));
+    OK(wh_launch(stream, kernel("insist"), ONE_THREAD, 1));
+    OK(wh_launch(stream, kernel("insist"), ONE_THREAD, 0));
+    OK(wh_stream_end_capture(stream, &graph));
+    for (int i = 0; i < 100; i++)
+        OK(append_digit(stream, word, 0));
+    OK(wh_graph_launch(graph, stream, NULL));
+    FAILS_SAYING(WH_ERROR_FAULT, wh_stream_synchronize(stream),
+                 "newest first: a graph of insist, append_digit, short_lived");
+    exit(42);
 }

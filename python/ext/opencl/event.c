@@ -89,9 +89,10 @@ static void see_ward_off(whpy_cl_event *self)
     PyThreadState *paused = whpy_pause();
     /* A command that failed has finished with the memory too. */
     wh_status status = wh_event_synchronize(self->base.event);
-    (void)status;
     whpy_resume(paused);
-    Py_DECREF(self->ward);
+    /* One that is still queued has not, and keeps it for good. */
+    if (status != WH_ERROR_INTERRUPTED)
+        Py_DECREF(self->ward);
 }
 
 static void event_dealloc(whpy_cl_event *self)

@@ -1,6 +1,7 @@
 #include "backend/cpu/queue.h"
 
 #include "base/util.h"
+#include "base/wait.h"
 #include "base/workers.h"
 
 #include <stdatomic.h>
@@ -80,24 +81,30 @@ static void drop(task *dropped)
         free(dropped);
 }
 
-static void await_flag(atomic_bool *flag, pthread_cond_t *changed)
+/* The queues' own threads are never interrupted. */
+static wh_status await_flag(atomic_bool *flag, pthread_cond_t *changed)
 {
-    if (!*flag && whi_worker_count() > 1) {
+    if (*flag)
+        return WH_OK;
+    whi_wait wait = whi_wait_begin();
+    if (whi_worker_count() > 1) {
         pthread_mutex_unlock(&lock);
-        for (uint64_t end = whi_now() + SPIN_NANOSECONDS; !*flag && whi_now() < end;)
+        while (!*flag && whi_now() < wait.began + SPIN_NANOSECONDS)
             whi_spin_pause();
         pthread_mutex_lock(&lock);
     }
     while (!*flag)
-        pthread_cond_wait(changed, &lock);
+        WHI_TRY(whi_wait_for_signal(&wait, changed, &lock));
+    return WH_OK;
 }
 
-static void await_task(task *awaited)
+static wh_status await_task(task *awaited)
 {
     if (!hold(awaited))
-        return;
-    await_flag(&awaited->done, &progress);
+        return WH_OK;
+    wh_status status = await_flag(&awaited->done, &progress);
     drop(awaited);
+    return status;
 }
 
 static void run_first(whi_cpu_queue *queue)
@@ -202,12 +209,14 @@ static wh_status await_queues(whi_cpu_queues *queues, const whi_cpu_queue *queue
     for (whi_cpu_queue *other = queues->all; other; other = other->next)
         if (other->last && (!queue || other == queue || are_joined(queue, other)))
             ends[count++] = hold(other->last);
+    wh_status status = WH_OK;
     for (size_t i = 0; i < count; i++) {
-        await_flag(&ends[i]->done, &progress);
+        if (status == WH_OK)
+            status = await_flag(&ends[i]->done, &progress);
         drop(ends[i]);
     }
     free(ends);
-    return WH_OK;
+    return status;
 }
 
 static wh_status report_fault(whi_cpu_queues *queues, bool owner_hears)
@@ -260,12 +269,30 @@ void whi_cpu_stream_destroy(void *stream)
     free(queue);
 }
 
+/* Needs the lock. Waiting for room for several tasks spares a binding from trading its own lock at
+ * each one. */
+static wh_status await_room(const whi_cpu_queue *queue)
+{
+    enum { ROOM = 16 };
+    whi_wait wait = whi_wait_begin();
+    wh_status status = WH_OK;
+    pthread_mutex_unlock(&lock);
+    whi_blocking_begin();
+    pthread_mutex_lock(&lock);
+    while (status == WH_OK && queue->length > MOST_QUEUED - ROOM)
+        status = whi_wait_for_signal(&wait, &progress, &lock);
+    pthread_mutex_unlock(&lock);
+    whi_blocking_end();
+    pthread_mutex_lock(&lock);
+    return status;
+}
+
 wh_status whi_cpu_task_push(whi_cpu_queue *queue, void *payload)
 {
     pthread_mutex_lock(&lock);
-    while (queue->length >= MOST_QUEUED)
-        pthread_cond_wait(&progress, &lock);
-    wh_status status = join(queue);
+    wh_status status = queue->length < MOST_QUEUED ? WH_OK : await_room(queue);
+    if (status == WH_OK)
+        status = join(queue);
     if (status != WH_OK) {
         drop(task_of(payload));
         return unlock_with(status);
@@ -301,8 +328,9 @@ wh_status whi_cpu_stream_synchronize(void *stream)
     if (queue == queue->queues->default_queue)
         return whi_cpu_queue_catch_up(queue);
     pthread_mutex_lock(&lock);
-    await_task(queue->last);
-    return unlock_with(report_fault(queue->queues, queue->queues->fault_queue == queue));
+    wh_status status = await_task(queue->last);
+    return unlock_with(
+        status != WH_OK ? status : report_fault(queue->queues, queue->queues->fault_queue == queue));
 }
 
 wh_status whi_cpu_stream_query(void *stream, bool *done)
@@ -366,8 +394,8 @@ wh_status whi_cpu_event_synchronize(void *awaited)
 {
     event *self = awaited;
     pthread_mutex_lock(&lock);
-    await_task(self->record);
-    return unlock_with(self->queues ? report_fault(self->queues, false) : WH_OK);
+    wh_status status = await_task(self->record);
+    return unlock_with(status == WH_OK && self->queues ? report_fault(self->queues, false) : status);
 }
 
 wh_status whi_cpu_event_query(void *queried, bool *done)

@@ -4,6 +4,7 @@
 const whi_backend whi_cuda_backend = {
     .name = "cuda",
     .checks_addresses = true,
+    .waits_blindly = true,
     .device_count = whi_cuda_device_count,
     .device_describe = whi_cuda_device_describe,
     .context_open = whi_cuda_context_open,

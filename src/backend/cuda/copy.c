@@ -1,6 +1,7 @@
 #include "backend/cuda/cuda.h"
 
 #include "base/util.h"
+#include "base/wait.h"
 
 #include <string.h>
 
@@ -68,13 +69,18 @@ static CUresult queue_box(CUstream stream, const whi_copy *copy)
     return whi_cu.copy_box(&box, stream);
 }
 
+static bool must_be_awaited(const whi_copy *copy)
+{
+    return copy->mode != WH_COPY_QUEUED || copy->to.space == WHI_SPACE_ORDINARY ||
+           (copy->from.space == WHI_SPACE_ORDINARY && whi_side_is_host(&copy->to));
+}
+
 static CUresult copy_on(CUstream stream, const whi_copy *copy)
 {
     const whi_side *to = &copy->to, *from = &copy->from;
     bool has_image = to->image || from->image;
     bool one_row = !has_image && copy->height == 1 && copy->depth == 1;
-    bool must_wait = copy->mode != WH_COPY_QUEUED || to->space == WHI_SPACE_ORDINARY ||
-                     (from->space == WHI_SPACE_ORDINARY && whi_side_is_host(to));
+    bool must_wait = must_be_awaited(copy);
 
     /* On the default stream, the synchronous calls save a trip into the driver. */
     if (!stream && one_row && must_wait) {
@@ -91,8 +97,25 @@ static CUresult copy_on(CUstream stream, const whi_copy *copy)
     return result || !must_wait ? result : whi_cu.stream_synchronize(stream);
 }
 
+/* An interrupted copy stays queued only on memory that fences protect. A large one may be of another
+ * library's pinned memory. */
+static bool may_be_left_queued(const whi_copy *copy)
+{
+    return copy->to.space != WHI_SPACE_ORDINARY && copy->from.space != WHI_SPACE_ORDINARY &&
+           whi_copy_bytes(copy) < 2 * WHI_MIB;
+}
+
 wh_status whi_cuda_copy(void *stream, const whi_copy *copy)
 {
+    if (must_be_awaited(copy) && whi_is_interruptible()) {
+        if (may_be_left_queued(copy)) {
+            whi_copy queued = *copy;
+            queued.mode = WH_COPY_QUEUED;
+            WHI_TRY(whi_cuda_copy(stream, &queued));
+            return whi_cuda_stream_synchronize(stream);
+        }
+        WHI_TRY(whi_cuda_stream_await(stream));
+    }
     return WHI_CUDA_DO(whi_cuda_context_of(stream), "copy", copy_on(whi_cuda_handle(stream), copy));
 }
 

@@ -10,6 +10,8 @@ typedef struct whi_cuda_object {
     CUcontext context;
     void *handle;
     bool adopted; /* someone else destroys the handle */
+    bool sleeps;  /* a thread that waits for this event should not spin */
+    struct whi_words *captured; /* where a stream that captures lists its kernels */
 } whi_cuda_object;
 
 typedef struct whi_cuda_context {
@@ -47,6 +49,8 @@ wh_status whi_cuda_object_create(void *context, whi_cuda_object **object);
 wh_status whi_cuda_object_finish(whi_cuda_object *object, wh_status status, void **out);
 wh_status whi_cuda_stream_create(void *context, unsigned flags, unsigned priority, void **stream);
 void whi_cuda_stream_destroy(void *stream);
+/* Leaves the driver's next call on the stream, which cannot be interrupted, nothing to wait for. */
+wh_status whi_cuda_stream_await(void *stream);
 wh_status whi_cuda_stream_synchronize(void *stream);
 wh_status whi_cuda_stream_query(void *stream, bool *done);
 wh_status whi_cuda_stream_wait(void *stream, void *event);
@@ -63,6 +67,7 @@ wh_status whi_cuda_copy(void *stream, const whi_copy *copy);
 wh_status whi_cuda_fill(void *stream, const whi_fill *fill);
 
 /* module.c. A kernel starts with a whi_cuda_object whose handle is its CUfunction. */
+extern _Atomic unsigned whi_cuda_printing_modules; /* the loaded ones that may call printf */
 wh_status whi_cuda_module_load(void *context, const void *image, size_t size, void **module);
 void whi_cuda_module_unload(void *module);
 wh_status whi_cuda_module_kernel(void *module, const char *name, void **kernel,

@@ -1,5 +1,6 @@
 #include "backend/cuda/driver.h"
 
+#include "backend/recent.h"
 #include "base/library.h"
 #include "base/util.h"
 
@@ -83,10 +84,14 @@ wh_status whi_cuda_fail(CUresult result, const char *action)
     whi_cu.error_name(result, &name);
     whi_cu.error_text(result, &text);
     wh_status status = status_of(result);
-    return whi_fail_native(status, (int)result, "cannot %s: %s (%s)%s", action,
-                           text ? text : "unknown error", name ? name : "no name",
-                           status == WH_ERROR_FAULT
-                               ? ". An earlier kernel faulted, and CUDA cannot be used again in "
-                                 "this process"
-                               : "");
+    whi_error_set((int)result, "cannot %s: %s (%s)", action, text ? text : "unknown error",
+                  name ? name : "no name");
+    if (status == WH_ERROR_FAULT) {
+        whi_error_set((int)result,
+                      "%s. An earlier kernel faulted, and CUDA cannot be used again in this "
+                      "process; with CUDA_LAUNCH_BLOCKING=1 its own launch would fail",
+                      wh_error_message());
+        whi_recent_explain(&whi_recent_on_cuda);
+    }
+    return status;
 }

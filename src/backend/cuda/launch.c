@@ -1,7 +1,25 @@
 #include "backend/cuda/cuda.h"
 
+#include "backend/recent.h"
+#include "base/words.h"
+
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
+
+typedef struct cuda_graph {
+    whi_cuda_object self;
+    char name[WHI_RECENT_NAME_BYTES];
+} cuda_graph;
+
+static inline void note_launch(const whi_cuda_object *stream, const char *name)
+{
+    if (!stream->captured)
+        whi_recent_note(&whi_recent_on_cuda, name);
+    else if (stream->captured->count < WHI_RECENT_COUNT &&
+             !whi_words_contain(stream->captured, name))
+        whi_words_add(stream->captured, name);
+}
 
 wh_status whi_cuda_launch(void *stream, const whi_launch *launch)
 {
@@ -18,11 +36,13 @@ wh_status whi_cuda_launch(void *stream, const whi_launch *launch)
                      (void *)CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT, &size, NULL};
 
     wh_dim3 grid = launch->grid, block = launch->block;
-    return WHI_CUDA_DO(whi_cuda_context_of(stream), "launch",
+    WHI_TRY(WHI_CUDA_DO(whi_cuda_context_of(stream), "launch",
                        whi_cu.launch(whi_cuda_handle(launch->kernel), grid.x, grid.y, grid.z,
                                      block.x, block.y, block.z, launch->shared_bytes,
                                      whi_cuda_handle(stream), size && is_listed ? list : NULL,
-                                     size && !is_listed ? whole : NULL));
+                                     size && !is_listed ? whole : NULL)));
+    note_launch(stream, launch->info->name);
+    return WH_OK;
 }
 
 wh_status whi_cuda_kernel_occupancy(void *kernel, uint32_t block_threads, uint32_t shared_bytes,
@@ -84,30 +104,47 @@ static wh_status capture(void *stream, whi_issue issue, void *data, CUgraphExec 
     return status;
 }
 
+static void name_after(cuda_graph *graph, const whi_words *kernels)
+{
+    whi_text list = {0};
+    for (size_t i = 0; i < kernels->count; i++)
+        whi_text_printf(&list, "%s%s", i ? " + " : " of ", kernels->at[i]);
+    (void)snprintf(graph->name, sizeof graph->name, "a graph%s", whi_text_string(&list));
+    whi_text_free(&list);
+}
+
 /* The driver captures on a private stream, so its rules for captures never bind the program's. */
 wh_status whi_cuda_graph_create(void *context, whi_issue issue, void *data, void **graph)
 {
-    whi_cuda_object *object = NULL;
-    WHI_TRY(whi_cuda_object_create(context, &object));
+    cuda_graph *made = calloc(1, sizeof *made);
+    if (!made)
+        return whi_out_of_memory();
     void *stream = NULL;
     wh_status status = whi_cuda_stream_create(context, 0, 0, &stream);
     if (status == WH_OK) {
         CUgraphExec executable = NULL;
+        whi_words kernels = {0};
+        ((whi_cuda_object *)stream)->captured = &kernels;
         status = capture(stream, issue, data, &executable);
-        object->handle = executable;
+        made->self = (whi_cuda_object){whi_cuda_context_of(context), executable};
+        name_after(made, &kernels);
+        whi_words_free(&kernels);
         whi_cuda_stream_destroy(stream);
     }
-    return whi_cuda_object_finish(object, status, graph);
+    return whi_cuda_object_finish(&made->self, status, graph);
 }
 
 void whi_cuda_graph_destroy(void *graph)
 {
     WHI_CUDA_IN(whi_cuda_context_of(graph), whi_cu.graph_exec_destroy(whi_cuda_handle(graph)));
+    whi_recent_let_go(((cuda_graph *)graph)->name);
     free(graph);
 }
 
 wh_status whi_cuda_graph_launch(void *graph, void *stream)
 {
-    return WHI_CUDA_DO(whi_cuda_context_of(stream), "launch the graph",
-                       whi_cu.graph_launch(whi_cuda_handle(graph), whi_cuda_handle(stream)));
+    WHI_TRY(WHI_CUDA_DO(whi_cuda_context_of(stream), "launch the graph",
+                       whi_cu.graph_launch(whi_cuda_handle(graph), whi_cuda_handle(stream))));
+    whi_recent_note(&whi_recent_on_cuda, ((const cuda_graph *)graph)->name);
+    return WH_OK;
 }

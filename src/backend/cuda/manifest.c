@@ -41,6 +41,7 @@ void whi_manifest_add_import(whi_manifest *manifest, const char *symbol, size_t 
 {
     manifest->needs_device_runtime |=
         starts_with(symbol, symbol_size, "cuda") || starts_with(symbol, symbol_size, "__cudaCDP");
+    manifest->calls_printf |= starts_with(symbol, symbol_size, "vprintf");
 }
 
 wh_status whi_signature_put(whi_signature *signature, uint32_t index, wh_param param)

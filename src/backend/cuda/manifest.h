@@ -30,7 +30,7 @@ typedef struct whi_manifest {
     whi_words globals;
     whi_words instances, instance_symbols; /* "scale<float>", and its symbol */
     whi_words libraries, library_dirs;
-    bool is_relocatable, needs_device_runtime;
+    bool is_relocatable, needs_device_runtime, calls_printf;
 } whi_manifest;
 
 /* `image` is followed by a NUL. Free the manifest whatever the outcome. */

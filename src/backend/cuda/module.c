@@ -18,7 +18,10 @@ typedef struct cuda_module {
     CUmodule handle;
     whi_manifest manifest;
     cuda_kernel *kernels;
+    bool may_print;
 } cuda_module;
+
+_Atomic unsigned whi_cuda_printing_modules;
 
 /* The options that ask the driver for its error log. A linker keeps using them until it is gone. */
 typedef struct jit_log {
@@ -136,6 +139,8 @@ static wh_status load(cuda_module *loaded, const void *image, size_t size)
 {
     const whi_manifest *manifest = &loaded->manifest;
     WHI_TRY(whi_manifest_read(image, size, &loaded->manifest));
+    loaded->may_print = manifest->calls_printf || manifest->format == WHI_CODE_FATBIN || manifest->libraries.count;
+    whi_cuda_printing_modules += loaded->may_print;
     if (manifest->format == WHI_CODE_FATBIN) {
         WHI_TRY(load_code(loaded, image));
         return list_fatbin_kernels(loaded);
@@ -177,6 +182,7 @@ void whi_cuda_module_unload(void *module)
         free(found->signature.params);
         free(found);
     }
+    whi_cuda_printing_modules -= loaded->may_print;
     whi_manifest_free(&loaded->manifest);
     free(loaded);
 }

@@ -1,5 +1,7 @@
 #include "backend/cuda/cuda.h"
 
+#include "base/wait.h"
+
 #include <stdlib.h>
 
 wh_status whi_cuda_object_create(void *context, whi_cuda_object **object)
@@ -47,10 +49,37 @@ void whi_cuda_stream_destroy(void *stream)
     free(object);
 }
 
+/* The driver's own waits cannot be interrupted, and a loop of queries is as quick. */
+static wh_status spin(const whi_cuda_object *object, bool is_event, bool *is_done)
+{
+    *is_done = false;
+    if (!whi_is_interruptible())
+        return WH_OK;
+    whi_wait wait = whi_wait_begin();
+    wait.sleeps = object->sleeps;
+    CUresult result;
+    while ((result = WHI_CUDA_IN(object->context, is_event ? whi_cu.event_query(object->handle)
+                                                           : whi_cu.stream_query(object->handle))) ==
+           CUDA_ERROR_NOT_READY)
+        WHI_TRY(whi_wait_rest(&wait));
+    /* Only a wait brings out what kernels have printed, failed assertions included. */
+    *is_done = result == CUDA_SUCCESS && !whi_cuda_printing_modules;
+    return WH_OK;
+}
+
+wh_status whi_cuda_stream_await(void *stream)
+{
+    bool is_done = false;
+    return spin(stream, false, &is_done);
+}
+
 wh_status whi_cuda_stream_synchronize(void *stream)
 {
-    return WHI_CUDA_DO(whi_cuda_context_of(stream), "wait for the stream",
-                       whi_cu.stream_synchronize(whi_cuda_handle(stream)));
+    bool is_done = false;
+    WHI_TRY(spin(stream, false, &is_done));
+    return is_done ? WH_OK
+                   : WHI_CUDA_DO(whi_cuda_context_of(stream), "wait for the stream",
+                                 whi_cu.stream_synchronize(whi_cuda_handle(stream)));
 }
 
 wh_status whi_cuda_stream_query(void *stream, bool *done)
@@ -83,6 +112,7 @@ wh_status whi_cuda_event_create(void *context, unsigned flags, void **event)
     wh_status status =
         WHI_CUDA_DO(object->context, "create an event", whi_cu.event_create(&handle, native_flags));
     object->handle = handle;
+    object->sleeps = flags & WH_EVENT_SLEEPS;
     return whi_cuda_object_finish(object, status, event);
 }
 
@@ -100,7 +130,9 @@ wh_status whi_cuda_event_record(void *event, void *stream)
 
 wh_status whi_cuda_event_synchronize(void *event)
 {
-    return WHI_CUDA_DO(whi_cuda_context_of(event), "wait for the event",
+    bool is_done = false;
+    WHI_TRY(spin(event, true, &is_done));
+    return is_done ? WH_OK : WHI_CUDA_DO(whi_cuda_context_of(event), "wait for the event",
                        whi_cu.event_synchronize(whi_cuda_handle(event)));
 }
 

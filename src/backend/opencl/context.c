@@ -76,7 +76,8 @@ static wh_status start(whi_cl_context *context, void **default_stream)
     WHI_TRY(whi_cl_stream_open(context, context->devices[0], default_stream));
     cl_ulong type = 0;
     WHI_CL_ASK(device_info, &type, context->devices[0], CL_DEVICE_TYPE);
-    if (type & CL_DEVICE_TYPE_CPU)
+    context->runs_on_host = type & CL_DEVICE_TYPE_CPU;
+    if (context->runs_on_host)
         whi_cl_exit_watch(context);
     return WH_OK;
 }
@@ -138,6 +139,8 @@ wh_status whi_cl_context_synchronize(void *context)
     wh_status status = whi_text_check(&queues);
     for (size_t i = 0; i < queues.size / sizeof(cl_command_queue); i++) {
         cl_command_queue handle = ((cl_command_queue *)(void *)queues.data)[i];
+        if (status == WH_OK)
+            status = whi_cl_await_queue(self, handle);
         if (status == WH_OK)
             status = whi_cl_check(whi_cl.finish(handle), "wait for the device");
         whi_cl.queue_release(handle);

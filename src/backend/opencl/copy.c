@@ -2,8 +2,10 @@
 
 #include "backend/host.h"
 #include "base/util.h"
+#include "base/wait.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A queued upload of ordinary memory up to this size is set aside; a larger one blocks. */
 static const uint64_t most_set_aside = 2 * WHI_MIB;
@@ -217,6 +219,42 @@ static wh_status upload_set_aside(whi_cl_route *route, const whi_copy *copy)
     return status;
 }
 
+static void note_caught_up(whi_cl_queue *queue)
+{
+    if (!queue->is_out_of_order)
+        queue->commands_awaited = queue->commands;
+}
+
+/* Waiting for earlier work first would cost a small download a second round trip. */
+static bool should_download_aside(const whi_cl_route *route, const whi_copy *copy, const end *to,
+                                  const end *from)
+{
+    return to->host && from->object && !whi_cl_is_abroad(route, from->object) &&
+           copy->height * copy->depth == 1 && copy->width <= 64 * WHI_KIB && route->wants_event &&
+           route->queue->commands != route->queue->commands_awaited && whi_is_interruptible();
+}
+
+/* It can be interrupted, because the driver never sees the caller's memory. */
+static wh_status download_aside(whi_cl_route *route, void *to, const end *from, size_t size)
+{
+    void *kept = malloc(size);
+    if (!kept)
+        return whi_out_of_memory();
+    wh_status status = whi_cl_check(copy_row(route, &(end){.host = kept}, from, size, false), "copy");
+    if (status == WH_OK)
+        status = whi_cl_await(route->queue->context, route->last);
+    if (status == WH_OK)
+        status = whi_cl_check(whi_cl.event_wait(1, &route->last), "copy");
+    if (status != WH_OK) {
+        free_after_queued(route, kept);
+        return status;
+    }
+    note_caught_up(route->queue);
+    memcpy(to, kept, size);
+    free(kept);
+    return WH_OK;
+}
+
 static wh_status issue_copy(void *copy, void *stream)
 {
     return whi_cl_copy(stream, copy);
@@ -251,20 +289,27 @@ wh_status whi_cl_copy(void *stream, const whi_copy *copy)
 {
     whi_cl_route *route = stream;
     end to = end_of(&copy->to), from = end_of(&copy->from);
+    bool sets_aside = copy->mode == WH_COPY_QUEUED && copy->from.space == WHI_SPACE_ORDINARY &&
+                      !to.host && whi_copy_bytes(copy) <= most_set_aside;
+    bool blocks = !sets_aside && (copy->mode != WH_COPY_QUEUED || copy->to.space == WHI_SPACE_ORDINARY ||
+                  copy->from.space == WHI_SPACE_ORDINARY);
+    if (blocks && should_download_aside(route, copy, &to, &from))
+        return download_aside(route, to.host, &from, copy->width);
+    if (blocks)
+        WHI_TRY(whi_cl_await_turn(route));
     if (to.host && from.host)
         return copy_between_hosts(route, copy);
     if (whi_cl_is_abroad(route, to.object) || whi_cl_is_abroad(route, from.object))
         return to.host || from.host ? copy_abroad(route, copy, to.host ? from.object : to.object)
                                     : copy_through_host(route, copy);
-    if (copy->mode == WH_COPY_QUEUED && copy->from.space == WHI_SPACE_ORDINARY &&
-        whi_copy_bytes(copy) <= most_set_aside)
+    if (sets_aside)
         return upload_set_aside(route, copy);
 
-    bool blocks = copy->mode != WH_COPY_QUEUED || copy->to.space == WHI_SPACE_ORDINARY ||
-                  copy->from.space == WHI_SPACE_ORDINARY;
     WHI_TRY(whi_cl_check(must_go_by_rows(copy, &to, &from) ? copy_by_rows(route, copy, blocks)
                                                            : copy_whole(route, copy, blocks),
                          "copy"));
+    if (blocks)
+        note_caught_up(route->queue);
     /* A blocking write only promises that host memory is finished with. */
     bool is_done =
         to.host || copy->mode == WH_COPY_QUEUED || (copy->mode == WH_COPY_HOST_DONE && from.host);

@@ -1,5 +1,6 @@
 #include "backend/opencl/driver.h"
 
+#include "backend/recent.h"
 #include "base/library.h"
 #include "base/util.h"
 
@@ -38,7 +39,7 @@ wh_status whi_cl_driver_load(void)
     return whi_error_raise(&load_failure);
 }
 
-wh_status whi_cl_fail(cl_int result, const char *action)
+static wh_status describe(cl_int result, const char *action)
 {
 #define ROW(name, value, status) {#name, value, status},
     static const struct {
@@ -51,4 +52,14 @@ wh_status whi_cl_fail(cl_int result, const char *action)
             return whi_fail_native(errors[i].status, result, "cannot %s: %s", action,
                                    errors[i].name);
     return whi_fail_native(WH_ERROR_SYSTEM, result, "cannot %s: OpenCL error %d", action, result);
+}
+
+wh_status whi_cl_fail(cl_int result, const char *action)
+{
+    /* NVIDIA's driver gives these for a kernel's fault too. */
+    enum { NVIDIA_ILLEGAL_ACCESS = -9999 };
+    wh_status status = describe(result, action);
+    if (status == WH_ERROR_FAULT || result == CL_OUT_OF_RESOURCES || result == NVIDIA_ILLEGAL_ACCESS)
+        whi_recent_explain(&whi_recent_on_opencl);
+    return status;
 }

@@ -112,9 +112,10 @@ wh_status whi_cl_stream_wait(void *stream, void *event)
 wh_status whi_cl_event_synchronize(void *event)
 {
     cl_event handle = whi_cl_event_get(event);
-    return handle
-               ? put_back(handle, whi_cl_check(whi_cl.event_wait(1, &handle), "wait for the event"))
-               : WH_OK;
+    wh_status status = whi_cl_await(((const whi_cl_event *)event)->context, handle);
+    if (status == WH_OK && handle)
+        status = whi_cl_check(whi_cl.event_wait(1, &handle), "wait for the event");
+    return put_back(handle, status);
 }
 
 wh_status whi_cl_event_query(void *event, bool *done)

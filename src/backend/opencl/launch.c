@@ -1,5 +1,6 @@
 #include "backend/opencl/opencl.h"
 
+#include "backend/recent.h"
 #include "base/util.h"
 
 #include <inttypes.h>
@@ -150,6 +151,8 @@ wh_status whi_cl_launch(void *stream, const whi_launch *launch)
                                         range.global, range.local[0] ? range.local : NULL),
                          "launch");
     pthread_mutex_unlock(&self.kernel->lock);
+    if (status == WH_OK)
+        whi_recent_note(&whi_recent_on_opencl, launch->info->name);
     for (size_t i = 0; i < self.sub_buffers.size / sizeof(cl_mem); i++)
         whi_cl.mem_release(((cl_mem *)(void *)self.sub_buffers.data)[i]);
     whi_text_free(&self.sub_buffers);

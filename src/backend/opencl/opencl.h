@@ -22,6 +22,7 @@ typedef struct whi_cl_context {
     cl_platform_id platform;
     cl_device_id *devices;
     cl_uint device_count;
+    bool runs_on_host; /* its first device is the CPU */
     cl_ulong svm; /* what all its devices can do */
     uint64_t memory_bytes, most_allocation, sub_buffer_alignment;
     _Atomic uint64_t allocated;
@@ -51,6 +52,10 @@ struct whi_cl_queue {
     bool is_out_of_order, is_profiled;
     /* OpenCL cannot say whether a queue is idle, so a query sends a marker after the commands. */
     _Atomic uint64_t commands;
+    _Atomic uint64_t commands_awaited; /* so many are known to be done, or nearly */
+    /* The event of a late command, and that command's number, which may spare a wait its marker. */
+    _Atomic(cl_event) latest;
+    _Atomic uint64_t latest_number;
     pthread_mutex_t probe_lock;
     uint64_t commands_probed;
     cl_event probe;
@@ -135,6 +140,14 @@ static inline bool whi_cl_is_abroad(const whi_cl_route *route, const whi_cl_obje
 {
     return object && object->home->handle != route->queue->context->handle;
 }
+
+/* wait.c: what can be interrupted of waiting for an event, which may be NULL, for a whole queue, and
+ * for the turn of a route's next command. */
+wh_status whi_cl_await(const whi_cl_context *context, cl_event event);
+wh_status whi_cl_await_queue(const whi_cl_context *context, cl_command_queue queue);
+wh_status whi_cl_await_turn(const whi_cl_route *route);
+/* Retains the event of the command that was just queued. NULL drops the one before. */
+void whi_cl_note_latest(whi_cl_queue *queue, cl_event event);
 
 /* callback.c */
 wh_status whi_cl_stream_call(void *stream, void (*run)(void *), void *data);

@@ -1,5 +1,7 @@
 #include "backend/opencl/opencl.h"
 
+#include "base/wait.h"
+
 #include <stdlib.h>
 
 /* On an out-of-order queue, barriers keep the commands of an operation with no wh_order in order.
@@ -97,16 +99,17 @@ void whi_cl_stream_destroy(void *stream)
     *link = queue->next;
     pthread_mutex_unlock(&queue->context->lock);
     forget_probe(queue);
+    whi_cl_note_latest(queue, NULL);
     whi_cl.queue_release(queue->plain.handle);
     pthread_mutex_destroy(&queue->probe_lock);
     free(queue);
 }
 
-wh_status whi_cl_stream_synchronize(void *stream)
+static wh_status finish(whi_cl_queue *queue)
 {
-    whi_cl_queue *queue = ((whi_cl_route *)stream)->queue;
     uint64_t commands = queue->commands;
     WHI_TRY(whi_cl_check(whi_cl.finish(queue->plain.handle), "wait for the stream"));
+    queue->commands_awaited = commands;
 
     pthread_mutex_lock(&queue->probe_lock);
     if (commands >= queue->commands_probed) {
@@ -117,13 +120,20 @@ wh_status whi_cl_stream_synchronize(void *stream)
     return WH_OK;
 }
 
+wh_status whi_cl_stream_synchronize(void *stream)
+{
+    whi_cl_queue *queue = ((whi_cl_route *)stream)->queue;
+    WHI_TRY(whi_cl_await_turn(&queue->plain));
+    return finish(queue);
+}
+
 wh_status whi_cl_route_finish(whi_cl_route *route)
 {
     /* Other commands of an out-of-order queue may wait for something that the caller has yet to do.
      */
     return route->last && route->queue->is_out_of_order
                ? whi_cl_check(whi_cl.event_wait(1, &route->last), "wait for the command")
-               : whi_cl_stream_synchronize(route);
+               : finish(route->queue);
 }
 
 static cl_int send_probe(whi_cl_queue *queue)
@@ -173,6 +183,8 @@ static wh_status issue_linked(whi_cl_route *route, const whi_links *links, whi_i
     if (status == WH_OK && !route->last && (route->wait_count || links->done))
         status =
             whi_cl_check(WHI_CL_COMMAND(route, whi_cl.marker, route->handle), "queue a marker");
+    if (route->last && !route->queue->is_out_of_order && whi_is_interruptible())
+        whi_cl_note_latest(route->queue, route->last);
     if (status == WH_OK && links->done)
         whi_cl_event_set(links->done, route->last);
     else if (route->last)
