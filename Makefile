@@ -19,7 +19,7 @@ c_files = $(shell find bench examples include python src tests \
                        -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cuh')
 
 .NOTPARALLEL:
-.PHONY: help run test lint format sanitize bench compat symbols clean developer-build
+.PHONY: help run test lint format sanitize bench compat packages symbols clean developer-build
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -70,6 +70,10 @@ bench: ## time Wherry beside its peers; PEERS=FOLDER brings PyCUDA, ARGS=--list 
 
 compat: developer-build ## run PyCUDA's and PyOpenCL's own tests on the drop-ins
 	$(bin)/python tests/compat/run.py $(ARGS)
+
+packages: ## install the last commit from a wheel, an sdist and git, with no CUDA toolkit in sight
+	@scripts/setup.sh run
+	tests/install/packages.sh $(ARGS)
 
 symbols: developer-build ## rewrite the list of exported symbols, after a change to the public API
 	tests/install/symbols.sh $(dev)/libwherry.so --write
