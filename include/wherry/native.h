@@ -77,8 +77,8 @@ WH_API WH_MUST_USE wh_status wh_context_await_host_writes(wh_context *context);
 WH_API void wh_set_blocking_hooks(void *(*pause)(void), void (*resume)(void *paused));
 
 /* Makes the calling thread's waits for queued work interruptible; NULL undoes that. Such a wait
- * calls `is_interrupted` on that thread about every 50 ms, and gives WH_ERROR_INTERRUPTED if it says
- * so. The work goes on. The function may use the library. */
+ * calls `is_interrupted` on that thread about every 50 ms, and gives WH_ERROR_INTERRUPTED if it
+ * says so. The work goes on. The function may use the library. */
 WH_API void wh_set_interrupt_check(bool (*is_interrupted)(void));
 
 typedef struct wh_source {

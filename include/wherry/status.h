@@ -20,7 +20,7 @@
     X(WH_ERROR_COMPILE, "the source does not compile")                                             \
     X(WH_ERROR_LAUNCH, "the launch needs more resources than the device has")                      \
     X(WH_ERROR_FAULT, "a kernel faulted")                                                          \
-    X(WH_ERROR_SYSTEM, "the driver or the operating system failed") \
+    X(WH_ERROR_SYSTEM, "the driver or the operating system failed")                                \
     X(WH_ERROR_INTERRUPTED, "the program interrupted a wait")
 
 #define WH_STATUS_ENUMERATOR_(name, text) name,

@@ -141,8 +141,8 @@ extern long whpy_borrowers;
 #define WHPY_BLOCKING(call) WHPY_CALL(true, call)
 #define WHPY_QUEUED(call) WHPY_CALL(whpy_pending_callbacks != 0, call)
 
-/* Raises what a signal's handler raised in the wait that gave WH_ERROR_INTERRUPTED. Where that status
- * is dropped, it is raised as soon as Python code runs again. */
+/* Raises what a signal's handler raised in the wait that gave WH_ERROR_INTERRUPTED. Where that
+ * status is dropped, it is raised as soon as Python code runs again. */
 int whpy_raise_interruption(void);
 
 /* Takes the GIL on any thread. Gives false, and takes nothing, once the interpreter is closing. */

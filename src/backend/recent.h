@@ -1,4 +1,5 @@
-/* A GPU reports a fault late, and does not say whose it is. So its latest launches are remembered. */
+/* A GPU reports a fault late, and does not say whose it is. So its latest launches are remembered.
+ */
 #ifndef WHI_BACKEND_RECENT_H
 #define WHI_BACKEND_RECENT_H
 

@@ -176,7 +176,8 @@ wh_status wh_context_await_host_writes(wh_context *context)
 {
     WHI_REQUIRE(context);
     WHI_TRY(whi_guard());
-    return WHI_ACT(whi_await_queued_or_interrupt(context, WHI_FENCE_HOST_WRITES), WHI_ACT_AWAIT_HOST_WRITES, .context = context);
+    return WHI_ACT(whi_await_queued_or_interrupt(context, WHI_FENCE_HOST_WRITES),
+                   WHI_ACT_AWAIT_HOST_WRITES, .context = context);
 }
 
 wh_status wh_context_memory(wh_context *context, wh_memory_info *info)

@@ -61,7 +61,10 @@ def test_a_handler_that_returns_may_use_the_device_and_the_wait_goes_on(context,
     memory = wherry.Buffer(4, context)
     other.upload(memory, np.array([7], np.int32))
     other.download(np.zeros_like(seen), memory)
-    with stalled(stream) as release, signalled(lambda *_: (other.download(seen, memory), release())):
+    with (
+        stalled(stream) as release,
+        signalled(lambda *_: (other.download(seen, memory), release())),
+    ):
         started = time.monotonic()
         stream.synchronize()
         assert stream.is_done()

@@ -329,8 +329,9 @@ wh_status whi_cpu_stream_synchronize(void *stream)
         return whi_cpu_queue_catch_up(queue);
     pthread_mutex_lock(&lock);
     wh_status status = await_task(queue->last);
-    return unlock_with(
-        status != WH_OK ? status : report_fault(queue->queues, queue->queues->fault_queue == queue));
+    return unlock_with(status != WH_OK
+                           ? status
+                           : report_fault(queue->queues, queue->queues->fault_queue == queue));
 }
 
 wh_status whi_cpu_stream_query(void *stream, bool *done)
@@ -395,7 +396,8 @@ wh_status whi_cpu_event_synchronize(void *awaited)
     event *self = awaited;
     pthread_mutex_lock(&lock);
     wh_status status = await_task(self->record);
-    return unlock_with(status == WH_OK && self->queues ? report_fault(self->queues, false) : status);
+    return unlock_with(status == WH_OK && self->queues ? report_fault(self->queues, false)
+                                                       : status);
 }
 
 wh_status whi_cpu_event_query(void *queried, bool *done)

@@ -97,8 +97,8 @@ static CUresult copy_on(CUstream stream, const whi_copy *copy)
     return result || !must_wait ? result : whi_cu.stream_synchronize(stream);
 }
 
-/* An interrupted copy stays queued only on memory that fences protect. A large one may be of another
- * library's pinned memory. */
+/* An interrupted copy stays queued only on memory that fences protect. A large one may be of
+ * another library's pinned memory. */
 static bool may_be_left_queued(const whi_copy *copy)
 {
     return copy->to.space != WHI_SPACE_ORDINARY && copy->from.space != WHI_SPACE_ORDINARY &&

@@ -9,8 +9,8 @@
 typedef struct whi_cuda_object {
     CUcontext context;
     void *handle;
-    bool adopted; /* someone else destroys the handle */
-    bool sleeps;  /* a thread that waits for this event should not spin */
+    bool adopted;               /* someone else destroys the handle */
+    bool sleeps;                /* a thread that waits for this event should not spin */
     struct whi_words *captured; /* where a stream that captures lists its kernels */
 } whi_cuda_object;
 

@@ -37,10 +37,10 @@ wh_status whi_cuda_launch(void *stream, const whi_launch *launch)
 
     wh_dim3 grid = launch->grid, block = launch->block;
     WHI_TRY(WHI_CUDA_DO(whi_cuda_context_of(stream), "launch",
-                       whi_cu.launch(whi_cuda_handle(launch->kernel), grid.x, grid.y, grid.z,
-                                     block.x, block.y, block.z, launch->shared_bytes,
-                                     whi_cuda_handle(stream), size && is_listed ? list : NULL,
-                                     size && !is_listed ? whole : NULL)));
+                        whi_cu.launch(whi_cuda_handle(launch->kernel), grid.x, grid.y, grid.z,
+                                      block.x, block.y, block.z, launch->shared_bytes,
+                                      whi_cuda_handle(stream), size && is_listed ? list : NULL,
+                                      size && !is_listed ? whole : NULL)));
     note_launch(stream, launch->info->name);
     return WH_OK;
 }
@@ -144,7 +144,7 @@ void whi_cuda_graph_destroy(void *graph)
 wh_status whi_cuda_graph_launch(void *graph, void *stream)
 {
     WHI_TRY(WHI_CUDA_DO(whi_cuda_context_of(stream), "launch the graph",
-                       whi_cu.graph_launch(whi_cuda_handle(graph), whi_cuda_handle(stream))));
+                        whi_cu.graph_launch(whi_cuda_handle(graph), whi_cuda_handle(stream))));
     whi_recent_note(&whi_recent_on_cuda, ((const cuda_graph *)graph)->name);
     return WH_OK;
 }

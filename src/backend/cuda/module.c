@@ -139,7 +139,8 @@ static wh_status load(cuda_module *loaded, const void *image, size_t size)
 {
     const whi_manifest *manifest = &loaded->manifest;
     WHI_TRY(whi_manifest_read(image, size, &loaded->manifest));
-    loaded->may_print = manifest->calls_printf || manifest->format == WHI_CODE_FATBIN || manifest->libraries.count;
+    loaded->may_print =
+        manifest->calls_printf || manifest->format == WHI_CODE_FATBIN || manifest->libraries.count;
     whi_cuda_printing_modules += loaded->may_print;
     if (manifest->format == WHI_CODE_FATBIN) {
         WHI_TRY(load_code(loaded, image));

@@ -58,9 +58,10 @@ static wh_status spin(const whi_cuda_object *object, bool is_event, bool *is_don
     whi_wait wait = whi_wait_begin();
     wait.sleeps = object->sleeps;
     CUresult result;
-    while ((result = WHI_CUDA_IN(object->context, is_event ? whi_cu.event_query(object->handle)
-                                                           : whi_cu.stream_query(object->handle))) ==
-           CUDA_ERROR_NOT_READY)
+    while (
+        (result = WHI_CUDA_IN(object->context, is_event ? whi_cu.event_query(object->handle)
+                                                        : whi_cu.stream_query(object->handle))) ==
+        CUDA_ERROR_NOT_READY)
         WHI_TRY(whi_wait_rest(&wait));
     /* Only a wait brings out what kernels have printed, failed assertions included. */
     *is_done = result == CUDA_SUCCESS && !whi_cuda_printing_modules;
@@ -132,8 +133,9 @@ wh_status whi_cuda_event_synchronize(void *event)
 {
     bool is_done = false;
     WHI_TRY(spin(event, true, &is_done));
-    return is_done ? WH_OK : WHI_CUDA_DO(whi_cuda_context_of(event), "wait for the event",
-                       whi_cu.event_synchronize(whi_cuda_handle(event)));
+    return is_done ? WH_OK
+                   : WHI_CUDA_DO(whi_cuda_context_of(event), "wait for the event",
+                                 whi_cu.event_synchronize(whi_cuda_handle(event)));
 }
 
 wh_status whi_cuda_event_query(void *event, bool *done)

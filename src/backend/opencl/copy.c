@@ -240,7 +240,8 @@ static wh_status download_aside(whi_cl_route *route, void *to, const end *from, 
     void *kept = malloc(size);
     if (!kept)
         return whi_out_of_memory();
-    wh_status status = whi_cl_check(copy_row(route, &(end){.host = kept}, from, size, false), "copy");
+    wh_status status =
+        whi_cl_check(copy_row(route, &(end){.host = kept}, from, size, false), "copy");
     if (status == WH_OK)
         status = whi_cl_await(route->queue->context, route->last);
     if (status == WH_OK)
@@ -291,8 +292,9 @@ wh_status whi_cl_copy(void *stream, const whi_copy *copy)
     end to = end_of(&copy->to), from = end_of(&copy->from);
     bool sets_aside = copy->mode == WH_COPY_QUEUED && copy->from.space == WHI_SPACE_ORDINARY &&
                       !to.host && whi_copy_bytes(copy) <= most_set_aside;
-    bool blocks = !sets_aside && (copy->mode != WH_COPY_QUEUED || copy->to.space == WHI_SPACE_ORDINARY ||
-                  copy->from.space == WHI_SPACE_ORDINARY);
+    bool blocks =
+        !sets_aside && (copy->mode != WH_COPY_QUEUED || copy->to.space == WHI_SPACE_ORDINARY ||
+                        copy->from.space == WHI_SPACE_ORDINARY);
     if (blocks && should_download_aside(route, copy, &to, &from))
         return download_aside(route, to.host, &from, copy->width);
     if (blocks)

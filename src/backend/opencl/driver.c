@@ -59,7 +59,8 @@ wh_status whi_cl_fail(cl_int result, const char *action)
     /* NVIDIA's driver gives these for a kernel's fault too. */
     enum { NVIDIA_ILLEGAL_ACCESS = -9999 };
     wh_status status = describe(result, action);
-    if (status == WH_ERROR_FAULT || result == CL_OUT_OF_RESOURCES || result == NVIDIA_ILLEGAL_ACCESS)
+    if (status == WH_ERROR_FAULT || result == CL_OUT_OF_RESOURCES ||
+        result == NVIDIA_ILLEGAL_ACCESS)
         whi_recent_explain(&whi_recent_on_opencl);
     return status;
 }

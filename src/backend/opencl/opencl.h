@@ -23,7 +23,7 @@ typedef struct whi_cl_context {
     cl_device_id *devices;
     cl_uint device_count;
     bool runs_on_host; /* its first device is the CPU */
-    cl_ulong svm; /* what all its devices can do */
+    cl_ulong svm;      /* what all its devices can do */
     uint64_t memory_bytes, most_allocation, sub_buffer_alignment;
     _Atomic uint64_t allocated;
     cl_command_queue service; /* for maps, which must not wait behind the program's work */
@@ -141,8 +141,8 @@ static inline bool whi_cl_is_abroad(const whi_cl_route *route, const whi_cl_obje
     return object && object->home->handle != route->queue->context->handle;
 }
 
-/* wait.c: what can be interrupted of waiting for an event, which may be NULL, for a whole queue, and
- * for the turn of a route's next command. */
+/* wait.c: what can be interrupted of waiting for an event, which may be NULL, for a whole queue,
+ * and for the turn of a route's next command. */
 wh_status whi_cl_await(const whi_cl_context *context, cl_event event);
 wh_status whi_cl_await_queue(const whi_cl_context *context, cl_command_queue queue);
 wh_status whi_cl_await_turn(const whi_cl_route *route);
