@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from harness import Figures, Mean, NoFigure, Row, Target
+from harness import Figures, Mean, NoFigure, Row, Suite, Target
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,12 @@ def lines_of_mean(mean: Mean, measured: Mapping[str, Figures]) -> list[Line]:
         figures[run] = gap or statistics.geometric_mean(column)
     title = f"the geometric mean of {len(mean.rows)} rows"
     return lines_of(Row(mean.name, title, runs, [mean.target]), figures)
+
+
+def lines_of_suite(suite: Suite, measured: Mapping[str, Figures]) -> list[Line]:
+    rows = [lines_of(row, measured[row.name]) for row in suite.rows if row.name in measured]
+    means = [lines_of_mean(mean, measured) for mean in suite.means]
+    return [line for lines in rows + means for line in lines]
 
 
 def table(lines: Sequence[Line]) -> str:

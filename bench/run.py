@@ -12,8 +12,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+import chart
 from harness import BENCH, Figures, NoFigure, Row, Setup, Suite, Worker, contender_of, measure
-from report import Line, lines_of, lines_of_mean, table
+from report import Line, lines_of_suite, table
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -26,6 +27,7 @@ def parse_arguments() -> argparse.Namespace:
         help="a folder whose `activate` script brings PyCUDA into reach (default: $PEERS)",
     )
     parser.add_argument("--rounds", type=int, help="instead of each row's own number")
+    parser.add_argument("--chart", type=Path, help="draw the run in this SVG file")
     parser.add_argument("--list", action="store_true", help="list the rows and stop")
     arguments = parser.parse_args()
     if arguments.rounds is not None and arguments.rounds < 1:
@@ -46,8 +48,7 @@ def has_gpu() -> bool:
 
 def run_suite(
     suite: Suite, rows: Sequence[Row], rounds: int | None, notes: dict[str, None]
-) -> list[Line]:
-    lines: list[Line] = []
+) -> dict[str, Figures]:
     measured: dict[str, Figures] = {}
     with contextlib.ExitStack() as stack:
         workers: dict[str, Worker] = {}
@@ -62,12 +63,11 @@ def run_suite(
         for row in rows:
             print(f"measuring {row.name}", file=sys.stderr, flush=True)
             figures = measured[row.name] = measure(row, workers, rounds or row.rounds)
-            lines += lines_of(row, figures)
             for run, figure in figures.items():
                 if isinstance(figure, NoFigure):
                     what = "is absent" if figure.kind == "absent" else f"FAILED in {row.name}"
                     notes[f"{contender_of(run)} {what}: {figure.why[:300]}"] = None
-    return lines + [line for mean in suite.means for line in lines_of_mean(mean, measured)]
+    return measured
 
 
 def main() -> int:
@@ -93,9 +93,12 @@ def main() -> int:
         return 0
 
     notes: dict[str, None] = {}
-    lines = [
-        x for _, suite, rows in chosen for x in run_suite(suite, rows, arguments.rounds, notes)
-    ]
+    lines: list[Line] = []
+    comparisons: list[chart.Comparison] = []
+    for name, suite, rows in chosen:
+        measured = run_suite(suite, rows, arguments.rounds, notes)
+        lines += lines_of_suite(suite, measured)
+        comparisons += chart.comparisons(name, suite, measured)
     print(*notes, "", table(lines), "", sep="\n")
     verdicts = Counter(line.verdict for line in lines)
     failures = sum(line.median == "FAILED" for line in lines)
@@ -103,6 +106,8 @@ def main() -> int:
         f"targets: {verdicts['met']} met, {verdicts['MISSED']} missed, "
         f"{verdicts['not judged']} not judged; {failures} measurements failed"
     )
+    if arguments.chart:
+        arguments.chart.write_text(chart.svg(comparisons))
     return 1 if failures else 0
 
 
