@@ -5,7 +5,7 @@
 #include "base/byte_set.h"
 
 /* Makes the cpu device compile kernels that can be watched. Set before the first compile. */
-extern bool whi_cpu_instruments;
+extern __attribute__((visibility("hidden"))) bool whi_cpu_instruments;
 
 /* A buffer, with the size that was asked for. */
 typedef struct whi_extent {
@@ -41,6 +41,7 @@ typedef struct whi_misstep {
     whi_misstep_kind kind;
     const whi_extent *buffer; /* that it concerns, or NULL */
     whi_kernel_line lines[2]; /* only a barrier has a second */
+    bool is_doubtful;         /* it may be sound: the memory could be another library's */
     const char *source;       /* all that was compiled */
     const char *what, *fix;   /* `what` names the kernel, the block and the thread */
 } whi_misstep;

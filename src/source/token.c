@@ -179,6 +179,13 @@ static wh_status link_all(whi_tokens *tokens)
     return WH_OK;
 }
 
+const char *whi_source_line_start(const char *source, unsigned long number)
+{
+    for (; number > 1 && source; number--)
+        source = strchr(source, '\n') ? strchr(source, '\n') + 1 : NULL;
+    return source ? source + strspn(source, " \t") : NULL;
+}
+
 void whi_source_mend_line_ends(whi_text *source)
 {
     for (char *at = source->data; at && (at = strchr(at, '\r'));) {

@@ -50,6 +50,9 @@ typedef struct whi_tokens {
  * would read such source as one long line. */
 void whi_source_mend_line_ends(whi_text *source);
 
+/* The line with this number, from 1, after its indent. NULL if there is none. */
+const char *whi_source_line_start(const char *source, unsigned long number);
+
 /* Source beyond the limits above gives WH_ERROR_COMPILE. A failure leaves nothing to free. */
 WH_MUST_USE wh_status whi_tokenize(const char *source, size_t size, whi_tokens *tokens);
 void whi_tokens_free(whi_tokens *tokens);

@@ -1,6 +1,6 @@
 # The cpu device's compiler and executor, with each C++ compiler that is installed.
 add_executable(test_cpu main.c rig.c test_compile.c test_faults.c test_modules.c test_rewrites.c
-                        test_threads.c)
+                        test_threads.c test_watch.c)
 target_link_libraries(test_cpu PRIVATE wherry_internal cmocka)
 target_compile_definitions(test_cpu PRIVATE KERNEL_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(test_cpu PRIVATE -Wno-psabi)

@@ -55,5 +55,6 @@ int run_fault_tests(void);
 int run_module_tests(void);
 int run_rewrite_tests(void);
 int run_thread_tests(void);
+int run_watch_tests(void);
 
 #endif

@@ -1,6 +1,8 @@
 /* The rounding here is that of an H100's texture unit, found by measuring one. */
 #include "backend/cpu/sampler.h"
 
+#include "backend/cpu/watch/probe.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -92,13 +94,22 @@ static float stored_border(wh_channel_type type, const wh_sampling *sampling, in
     return copysignf(ceilf(fabsf(value) - 0.5F), value);
 }
 
+/* A kernel's instrumentation does not see what the library reads for it. */
+INLINE const unsigned char *noted(const unsigned char *texel, size_t size)
+{
+    if (__builtin_expect(whi_cpu_instruments, false))
+        whi_probe_note_texel(texel, size);
+    return texel;
+}
+
 /* NULL for the border. */
 INLINE const unsigned char *texel_at(const whi_cpu_sampler *self, int x, int y, int z)
 {
     const whi_texture_object *t = &self->object;
-    return (x | y | z) < 0
-               ? NULL
-               : t->data + z * t->slice_pitch + y * t->row_pitch + (size_t)x * self->texel_bytes;
+    return (x | y | z) < 0 ? NULL
+                           : noted(t->data + z * t->slice_pitch + y * t->row_pitch +
+                                       (size_t)x * self->texel_bytes,
+                                   self->texel_bytes);
 }
 
 static whi_channels read_texel(const whi_cpu_sampler *self, int x, int y, int z)
@@ -309,7 +320,10 @@ static whi_channels sample_floats(const whi_texture_object *t, whi_fetch_kind ki
     for (int i = 0; i < 4; i++)
         if (weights[i])
             sum +=
-                (double)weights[i] * stored(WH_CHANNEL_F32, corner + i / 2 * t->row_pitch, i % 2);
+                (double)weights[i] *
+                stored(WH_CHANNEL_F32,
+                       noted(corner + i / 2 * t->row_pitch + i % 2 * sizeof(float), sizeof(float)),
+                       0);
     return (whi_channels){.f = {(float)(sum / STEPS)}};
 }
 

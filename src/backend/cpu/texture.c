@@ -1,6 +1,7 @@
 #include "backend/cpu/cpu.h"
 #include "backend/cpu/image.h"
 #include "backend/cpu/sampler.h"
+#include "backend/cpu/watch/owned.h"
 
 #include "base/util.h"
 
@@ -35,12 +36,14 @@ static wh_status image_create(void *context, const wh_image_options *shape, void
         return status;
     }
     self->layout = (whi_cpu_image){(void *)(uintptr_t)self->memory.address, pitch, rows};
+    whi_owned_add(self->layout.data, self->memory.size);
     *created = self;
     return WH_OK;
 }
 
 static void image_destroy(void *context, void *self)
 {
+    whi_owned_remove(((image *)self)->layout.data);
     whi_cpu_memory_release(context, &((image *)self)->memory);
     free(self);
 }
@@ -49,7 +52,7 @@ static wh_status texture_create(void *context, const whi_texels *texels,
                                 const wh_sampling *sampling, uint64_t *handle)
 {
     (void)context;
-    whi_cpu_sampler *sampler = malloc(sizeof *sampler);
+    whi_cpu_sampler *sampler = whi_owned_allocate(sizeof *sampler);
     if (!sampler)
         return whi_out_of_memory();
     const wh_image_options *shape = &texels->shape;
@@ -79,7 +82,7 @@ static wh_status surface_create(void *context, const whi_texels *texels, uint64_
 static void destroy(void *context, uint64_t handle)
 {
     (void)context;
-    free((void *)(uintptr_t)handle);
+    whi_owned_free((void *)(uintptr_t)handle);
 }
 
 const whi_texture_backend whi_cpu_textures = {

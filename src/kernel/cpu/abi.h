@@ -20,6 +20,12 @@ typedef enum whi_cpu_wait {
     WHI_CPU_WAIT_KINDS
 } whi_cpu_wait;
 
+/* A barrier in the source. `token` tells apart those on one line. */
+typedef struct whi_cpu_barrier {
+    unsigned token, line;
+    const char *file;
+} whi_cpu_barrier;
+
 /* One CUDA thread with a stack of its own. */
 typedef struct whi_cpu_fiber {
     void *stack; /* or a portable fiber's ucontext_t */
@@ -38,6 +44,8 @@ typedef struct whi_cpu_fiber {
     /* Where it is in the program: a statement's number for each call in progress. */
     unsigned depth;
     unsigned position[WHI_CPU_CALL_DEPTH];
+
+    whi_cpu_barrier barrier; /* the last that it came to; only a watched kernel sets this */
 } whi_cpu_fiber;
 
 typedef struct whi_cpu_services {

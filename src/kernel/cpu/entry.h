@@ -108,6 +108,7 @@ struct whi_runner<void (*)(Params...), Kernel> {
 #pragma clang loop interleave_count(1) unroll(disable)
                     do {
                         threadIdx.x = x;
+                        whi_note_thread(x, y, z);
                         Kernel(params...);
                     } while (++x < width);
                     y = y + 1 < height ? y + 1 : 0;

@@ -34,6 +34,7 @@ enum { whi_gcc_version = __GNUC__ };
 
 #include "abi.h"
 #include "services.h"
+#include "watched.h"
 
 #include "library.h"
 

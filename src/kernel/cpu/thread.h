@@ -108,26 +108,27 @@ WHI_INLINE void whi_wait(whi_cpu_wait reason)
     whi_pass_on(self);
 }
 
-WHI_INLINE void __syncthreads()
+WHI_INLINE void __syncthreads(WHI_PLACE)
 {
+    WHI_NOTE_PLACE(whi_self());
     whi_wait(WHI_CPU_AT_BARRIER);
 }
 
-WHI_INLINE int __syncthreads_count(int predicate)
+WHI_INLINE int __syncthreads_count(int predicate WHI_AND_PLACE)
 {
     whi_block->votes += predicate != 0;
-    __syncthreads();
+    __syncthreads(WHI_SAME_PLACE);
     return (int)whi_block->tally;
 }
 
-WHI_INLINE int __syncthreads_and(int predicate)
+WHI_INLINE int __syncthreads_and(int predicate WHI_AND_PLACE)
 {
-    return __syncthreads_count(!predicate) == 0;
+    return __syncthreads_count(!predicate WHI_AND_SAME_PLACE) == 0;
 }
 
-WHI_INLINE int __syncthreads_or(int predicate)
+WHI_INLINE int __syncthreads_or(int predicate WHI_AND_PLACE)
 {
-    return __syncthreads_count(predicate) != 0;
+    return __syncthreads_count(predicate WHI_AND_SAME_PLACE) != 0;
 }
 
 static inline void __nanosleep(unsigned nanoseconds)

@@ -24,6 +24,10 @@ void whi_lower(const whi_effects *effects);
 /* Appends the table of kernels that abi.h describes. */
 void whi_spell_entries(const whi_effects *effects, const char *const *instances, whi_text *out);
 
+/* For a kernel that is to be watched: numbers barriers, and shows where calls' results are stored.
+ */
+WH_MUST_USE wh_status whi_add_watching(whi_unit *unit);
+
 /* Removes the declarations in Wherry's headers that nothing names. With `spares_helpers`, those
  * stay that the other passes may come to name. */
 WH_MUST_USE wh_status whi_prune(whi_unit *unit, bool spares_helpers);

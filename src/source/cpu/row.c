@@ -26,6 +26,7 @@ static void put_thread_start(const whi_writer *pen, const char *column, const wh
 {
     whi_text_add(pen->out, "{");
     whi_put_thread(pen, column, except);
+    whi_text_add(pen->out, " whi_note_thread(whi_x, whi_y, whi_z);");
     if (pen->shares_index)
         whi_text_add(pen->out, " whi_share_index(threadIdx);");
 }

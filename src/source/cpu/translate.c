@@ -41,6 +41,13 @@ static wh_status convert(whi_unit *unit, whi_translation *job, whi_text *out)
     return status;
 }
 
+static wh_status watch(whi_unit *unit, whi_translation *job, whi_text *out)
+{
+    (void)job;
+    WHI_TRY(whi_add_watching(unit));
+    return whi_edits_apply(&unit->edits, out);
+}
+
 static wh_status shorten(whi_unit *unit, whi_translation *job, whi_text *out)
 {
     (void)job;
@@ -61,17 +68,20 @@ static wh_status apply(pass *change, whi_text *source, whi_translation *job, whi
 wh_status whi_translate(whi_text *source, whi_translation *job, whi_text *out)
 {
     /* Trimming first leaves the other passes little to read. */
-    whi_text trimmed = {0}, faster = {0}, converted = {0};
+    whi_text trimmed = {0}, faster = {0}, converted = {0}, watched = {0};
     job->rewritten = 0;
     wh_status status = apply(trim, source, job, &trimmed);
     if (status == WH_OK && job->may_rewrite)
         status = apply(speed_up, &trimmed, job, &faster);
     if (status == WH_OK)
         status = apply(convert, job->rewritten ? &faster : &trimmed, job, &converted);
+    if (status == WH_OK && job->is_watched)
+        status = apply(watch, &converted, job, &watched);
     if (status == WH_OK)
-        status = apply(shorten, &converted, job, out);
+        status = apply(shorten, job->is_watched ? &watched : &converted, job, out);
     whi_text_free(&trimmed);
     whi_text_free(&faster);
     whi_text_free(&converted);
+    whi_text_free(&watched);
     return status;
 }

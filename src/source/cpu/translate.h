@@ -8,6 +8,7 @@ typedef struct whi_translation {
     const char *own_folder;       /* where the preprocessor found Wherry's headers */
     const char *const *instances; /* ended by a NULL */
     bool may_rewrite;             /* whether kernels may be rewritten for speed */
+    bool is_watched;              /* whether WHI_WATCHED was defined */
     unsigned rewritten;           /* set to how many were */
 } whi_translation;
 

@@ -43,6 +43,13 @@ uint64_t whi_cpu_machine(void)
     return machine;
 }
 
+bool whi_cpu_is_shared_variable(const whi_elf_symbol *symbol)
+{
+    return symbol->type == STT_TLS && !strstr(symbol->name, "whi_") &&
+           !strstr(symbol->name, "__tls_guard") &&
+           strncmp(symbol->name, "_ZGV", 4) != 0; /* not a constructor's guard */
+}
+
 /* Each function and variable has a section to itself, so relocations show what reaches what. */
 typedef struct node {
     uint32_t relocations; /* the section that patches this one, or 0 */
@@ -60,9 +67,7 @@ static void describe_sections(const whi_elf *object, node *nodes)
 
     whi_elf_symbol symbol;
     for (uint32_t i = 0; whi_elf_symbol_at(object, i, &symbol); i++)
-        if (symbol.type == STT_TLS && symbol.section < object->section_count &&
-            !strstr(symbol.name, "whi_") && !strstr(symbol.name, "__tls_guard") &&
-            strncmp(symbol.name, "_ZGV", 4) != 0) /* not a constructor's guard */
+        if (whi_cpu_is_shared_variable(&symbol) && symbol.section < object->section_count)
             nodes[symbol.section].shared_bytes += symbol.size;
 }
 

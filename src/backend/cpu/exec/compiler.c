@@ -4,9 +4,11 @@
 #include "backend/cpu/exec/binary.h"
 #include "backend/cpu/exec/preprocess.h"
 #include "backend/cpu/kernel.h"
+#include "backend/cpu/watch/instrument.h"
 #include "backend/watch.h"
 #include "base/hash.h"
 #include "source/cpu/translate.h"
+#include "source/token.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,20 +23,17 @@ static wh_status identify(const whi_compile_job *job, whi_text *identity)
     WHI_TRY(whi_toolchain_find(&tools));
     struct stat file = {0};
     (void)stat(tools.compiler.text, &file);
-    whi_text_printf(identity, "%s %lld %lld %llx %d %d", tools.compiler.text,
+    whi_text_printf(identity, "%s %lld %lld %llx %d %d %d", tools.compiler.text,
                     (long long)file.st_size, (long long)file.st_mtime,
-                    (unsigned long long)whi_cpu_machine(), tools.rewrites, tools.portable_fibers);
+                    (unsigned long long)whi_cpu_machine(), tools.rewrites, tools.portable_fibers,
+                    whi_cpu_instruments);
     return whi_text_check(identity);
 }
 
 static void quote_line(const char *source, unsigned long number, whi_text *log)
 {
-    for (; number > 1 && source; number--)
-        source = strchr(source, '\n') ? strchr(source, '\n') + 1 : NULL;
-    if (!source)
-        return;
-    source += strspn(source, " \t");
-    int size = (int)strcspn(source, "\r\n");
+    source = whi_source_line_start(source, number);
+    int size = source ? (int)strcspn(source, "\r\n") : 0;
     if (size)
         whi_text_printf(log, "    %.*s\n", size < 200 ? size : 200, source);
 }
@@ -81,7 +80,7 @@ static wh_status make_object(whi_build *build, const whi_compile_job *job, whi_t
 {
     whi_text source = {0};
     whi_translation translation = {build->folder.text, job->options.instances,
-                                   build->tools.rewrites};
+                                   build->tools.rewrites, build->is_watched};
     wh_status status = whi_cpu_preprocess(build, job, &source);
     take_messages(build, job, log);
     if (status == WH_OK)
@@ -95,7 +94,26 @@ static wh_status make_object(whi_build *build, const whi_compile_job *job, whi_t
     return status;
 }
 
-static wh_status make_image(whi_build *build, const whi_text *object, whi_text *image)
+/* Appends the source, for reports to quote, and the library. */
+static wh_status link_watched(whi_build *build, const whi_compile_job *job, whi_text *object,
+                              whi_cpu_binary *header, whi_text *image)
+{
+    size_t start = image->size;
+    whi_text_append(image, job->options.name, strlen(job->options.name) + 1);
+    whi_text_append(image, job->source, strlen(job->source) + 1);
+    header->source_bytes = image->size - start;
+    start = image->size;
+
+    whi_elf elf;
+    WHI_TRY(whi_instrument_object(object));
+    WHI_TRY(whi_build_write(build, "unit.o", object));
+    WHI_TRY(whi_elf_open(object->data, object->size, &elf));
+    WHI_TRY(whi_build_link(build, &elf, image));
+    return whi_instrument_library(image->data + start, image->size - start);
+}
+
+static wh_status make_image(whi_build *build, const whi_compile_job *job, whi_text *object,
+                            whi_text *image)
 {
     const whi_options *options = &build->options;
     whi_cpu_binary header = {WHI_CPU_BINARY_MAGIC, whi_cpu_machine()};
@@ -116,7 +134,8 @@ static wh_status make_image(whi_build *build, const whi_text *object, whi_text *
                 "a kernel uses too much static shared memory: %u bytes, where the limit is %d",
                 bytes, WHI_CPU_SHARED_BYTES);
     }
-    WHI_TRY(whi_build_link(build, &elf, image));
+    WHI_TRY(build->is_watched ? link_watched(build, job, object, &header, image)
+                              : whi_build_link(build, &elf, image));
     header.checksum = whi_hash(image->data + contents, image->size - contents, 0);
     memcpy(image->data + start, &header, sizeof header);
     return WH_OK;
@@ -128,7 +147,7 @@ static wh_status build_in_folder(whi_build *build, const whi_compile_job *job, w
     whi_text object = {0};
     wh_status status = make_object(build, job, &object, log);
     if (status == WH_OK)
-        status = make_image(build, &object, image);
+        status = make_image(build, job, &object, image);
     take_messages(build, job, log);
     whi_text_free(&object);
     if (status == WH_ERROR_COMPILE)
@@ -137,9 +156,10 @@ static wh_status build_in_folder(whi_build *build, const whi_compile_job *job, w
     return status == WH_OK ? whi_text_check(log) : status;
 }
 
-static wh_status compile(const whi_compile_job *job, whi_text *image, whi_text *log)
+static wh_status compile_as(bool is_watched, const whi_compile_job *job, whi_text *image,
+                            whi_text *log)
 {
-    whi_build build = {0};
+    whi_build build = {.is_watched = is_watched};
     WHI_TRY(whi_toolchain_find(&build.tools));
     wh_status status = whi_options_parse(&job->options, &build.options);
     if (status == WH_OK)
@@ -151,6 +171,19 @@ static wh_status compile(const whi_compile_job *job, whi_text *image, whi_text *
     whi_options_free(&build.options);
     whi_text_free(&build.messages);
     return status;
+}
+
+/* Checking must not fail a call, so what cannot be instrumented is compiled plainly. Its launches
+ * then tell the checker that they were not seen into. */
+static wh_status compile(const whi_compile_job *job, whi_text *image, whi_text *log)
+{
+    size_t image_size = image->size, log_size = log->size;
+    wh_status status = compile_as(whi_cpu_instruments, job, image, log);
+    if (status != WH_ERROR_COMPILE || !whi_cpu_instruments)
+        return status;
+    whi_text_truncate(image, image_size);
+    whi_text_truncate(log, log_size);
+    return compile_as(false, job, image, log);
 }
 
 const whi_compiler whi_cpu_compiler = {identify, compile};

@@ -10,12 +10,16 @@
 typedef struct whi_fibers {
     struct whi_fibers *next_idle;
     uint32_t capacity, count;
+    bool knows_barriers; /* the kernel is a watched one */
     char *stacks;
     ucontext_t *contexts; /* of portable fibers, and then the scheduler's */
     void (*resume)(whi_cpu_fiber *scheduler);
     whi_cpu_fiber scheduler;
     whi_cpu_fiber at[];
 } whi_fibers;
+
+/* From one fiber's stack to the next, with its guard page. */
+size_t whi_fiber_stride(void);
 
 /* Gives fibers that are ready to run the kernel for `block`. The process can have only so many
  * stacks: past that, if they are `optional`, the result is WH_ERROR_MEMORY. */

@@ -2,6 +2,8 @@
 
 #include "backend/cpu/exec/binary.h"
 #include "backend/cpu/exec/fault.h"
+#include "backend/cpu/watch/instrument.h"
+#include "backend/cpu/watch/layout.h"
 #include "base/hash.h"
 #include "base/util.h"
 #include "source/symbol.h"
@@ -25,6 +27,7 @@ typedef struct cpu_module {
     void *library;
     uintptr_t base;
     whi_elf elf;
+    whi_layout layout;
     uint32_t kernel_count;
     whi_cpu_kernel *kernels;
 } cpu_module;
@@ -40,6 +43,7 @@ static wh_status read_header(const char *image, size_t size, whi_cpu_binary *hea
         memcpy(header, image, sizeof *header);
     if (size < sizeof *header ||
         (size - sizeof *header) / sizeof(uint32_t) < header->kernel_count ||
+        size - sizeof *header - header->kernel_count * sizeof(uint32_t) < header->source_bytes ||
         header->checksum != whi_hash(image + sizeof *header, size - sizeof *header, 0))
         return whi_fail(WH_ERROR_VALUE, "the binary for the cpu device is damaged");
     if (header->machine != whi_cpu_machine())
@@ -84,14 +88,27 @@ static wh_status open_library(cpu_module *module, const char *bytes, size_t size
     return status;
 }
 
+static wh_status start_watched(cpu_module *module, const char *name, size_t size)
+{
+    if (name[size - 1] || strlen(name) + 1 == size)
+        return whi_fail(WH_ERROR_VALUE, "the binary for the cpu device is damaged");
+    whi_instrument_start(&module->elf, module->base);
+    module->layout =
+        (whi_layout){module->library, module->base, &module->elf, name, name + strlen(name) + 1};
+    return whi_layout_read(&module->layout);
+}
+
 static wh_status load(cpu_module *module, const whi_cpu_binary *header, const char *image,
                       size_t size)
 {
     const char *shared_sizes = image + sizeof *header;
-    const char *library = shared_sizes + header->kernel_count * sizeof(uint32_t);
+    const char *source = shared_sizes + header->kernel_count * sizeof(uint32_t);
+    const char *library = source + header->source_bytes;
     size -= (size_t)(library - image);
     WHI_TRY(whi_elf_open(library, size, &module->elf));
     WHI_TRY(open_library(module, library, size));
+    if (header->source_bytes)
+        WHI_TRY(start_watched(module, source, header->source_bytes));
     const whi_cpu_exports *exports = dlsym(module->library, "whi_module");
     if (!exports)
         return whi_fail(WH_ERROR_VALUE, "the binary for the cpu device has no table of kernels");
@@ -102,6 +119,7 @@ static wh_status load(cpu_module *module, const whi_cpu_binary *header, const ch
     for (uint32_t i = 0; i < header->kernel_count && exports->entries[i]; i++) {
         whi_cpu_kernel *kernel = &module->kernels[module->kernel_count++];
         kernel->entry = exports->entries[i];
+        kernel->layout = header->source_bytes ? &module->layout : NULL;
         kernel->portable_fibers = exports->portable_fibers;
         kernel->flushes_denormals = header->flushes_denormals;
         kernel->max_threads =
@@ -141,6 +159,7 @@ void whi_cpu_module_unload(void *module)
     }
     if (loaded->library)
         dlclose(loaded->library);
+    whi_layout_free(&loaded->layout);
     free(loaded->kernels);
     free(loaded);
 }

@@ -92,8 +92,8 @@ static wh_status write_sources(const whi_build *build, const whi_compile_job *jo
 
 static void spell_settings(const whi_build *build, whi_text *settings)
 {
-    whi_text_printf(settings, "%s %d %d %d", build->tools.compiler.text, build->options.standard,
-                    build->options.fast_math, build->tools.portable_fibers);
+    whi_text_printf(settings, "%s %d %d %d %d", build->tools.compiler.text, build->options.standard,
+                    build->options.fast_math, build->tools.portable_fibers, build->is_watched);
 }
 
 static void keep_line(const char *line, size_t size)

@@ -3,7 +3,7 @@
 #include "backend/cpu/exec/fault.h"
 #include "backend/cpu/exec/fiber.h"
 #include "backend/cpu/exec/services.h"
-#include "backend/watch.h"
+#include "backend/cpu/watch/probe.h"
 #include "base/util.h"
 #include "base/workers.h"
 
@@ -24,6 +24,7 @@ typedef struct grid {
     const whi_launch *launch;
     whi_cpu_kernel *kernel;
     uint64_t blocks, threads_per_block;
+    whi_survey *survey; /* or NULL */
     unsigned seats;
     _Atomic uint64_t alone_until; /* 0 once the workers may join in */
     _Atomic uint64_t next;
@@ -180,7 +181,11 @@ static void take_seat(void *data, unsigned number)
             return;
     }
     unsigned previous_mode = set_float_mode(float_mode(work->kernel->flushes_denormals));
+    if (work->survey)
+        whi_probe_begin(work->survey, &own.block, own.fibers, __builtin_frame_address(0));
     wh_status status = whi_cpu_guard(run_shares, &own);
+    if (work->survey)
+        whi_probe_end();
     set_float_mode(previous_mode);
     if (status != WH_OK)
         report(work, &own, status);
@@ -207,13 +212,14 @@ static void join_extras(grid *work)
     pthread_mutex_unlock(&work->lock);
 }
 
-wh_status whi_cpu_run(const whi_launch *launch)
+static wh_status run_grid(const whi_launch *launch, whi_survey *survey)
 {
     pthread_t extras[MOST_EXTRA_THREADS];
     grid work = {launch,
                  launch->kernel,
                  (uint64_t)launch->grid.x * launch->grid.y * launch->grid.z,
                  (uint64_t)launch->block.x * launch->block.y * launch->block.z,
+                 survey,
                  .lock = PTHREAD_MUTEX_INITIALIZER,
                  .extras = extras};
     work.seats = (unsigned)whi_min(work.blocks, whi_worker_count());
@@ -226,7 +232,16 @@ wh_status whi_cpu_run(const whi_launch *launch)
         whi_workers_run(work.seats, take_seat, &work);
     if (work.kernel->entry->fiber_main)
         join_extras(&work);
-    if (launch->watch)
-        launch->watch->end(launch->watch, false);
     return whi_error_take(&work.error);
+}
+
+wh_status whi_cpu_run(const whi_launch *launch)
+{
+    if (!launch->watch)
+        return run_grid(launch, NULL);
+    whi_survey survey;
+    whi_survey_begin(&survey, launch);
+    wh_status status = run_grid(launch, survey.has_gaps ? NULL : &survey);
+    whi_survey_end(&survey, status != WH_OK);
+    return status;
 }

@@ -2,6 +2,8 @@
  * that it picks pass control straight from one to another, and the last passes it back. */
 #include "backend/cpu/exec/fiber.h"
 
+#include "backend/cpu/watch/probe.h"
+
 #include <string.h>
 
 enum {
@@ -130,6 +132,23 @@ static bool wake(warp *warps, unsigned count, whi_cpu_wait kind)
     return any;
 }
 
+/* The lanes that are ready have just been woken from a barrier, which should be the same for all.
+ */
+static void compare_barriers(const warp *warps, unsigned count)
+{
+    const whi_cpu_fiber *first = NULL;
+    for (const warp *each = warps; each < warps + count; each++)
+        for (unsigned rest = each->ready; rest; rest &= rest - 1) {
+            const whi_cpu_fiber *lane = &each->lanes[first_of(rest)];
+            first = first ? first : lane;
+            if (lane->barrier.token != first->barrier.token ||
+                lane->barrier.line != first->barrier.line) {
+                whi_misstep_barrier(first, lane);
+                return;
+            }
+        }
+}
+
 void whi_fibers_run(whi_fibers *fibers, bool (*keep_waiting)(void *data), void *data)
 {
     whi_cpu_block *block = fibers->scheduler.block;
@@ -151,6 +170,8 @@ void whi_fibers_run(whi_fibers *fibers, bool (*keep_waiting)(void *data), void *
             if (++rounds % ROUNDS_BETWEEN_CHECKS == 0 && !keep_waiting(data))
                 return;
         } else if (wake(warps, count, WHI_CPU_AT_BARRIER)) {
+            if (fibers->knows_barriers)
+                compare_barriers(warps, count);
             block->tally = block->votes;
             block->votes = 0;
         } else {

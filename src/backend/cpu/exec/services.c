@@ -1,6 +1,7 @@
 #include "backend/cpu/exec/services.h"
 
 #include "backend/cpu/exec/fault.h"
+#include "backend/cpu/watch/owned.h"
 #include "base/util.h"
 
 #include <stdarg.h>
@@ -44,5 +45,5 @@ static long long nanoseconds(void)
     return (long long)whi_now();
 }
 
-const whi_cpu_services whi_cpu_kernel_services = {print, whi_cpu_explain_trap, malloc, free,
-                                                  nanoseconds};
+const whi_cpu_services whi_cpu_kernel_services = {print, whi_cpu_explain_trap, whi_owned_allocate,
+                                                  whi_owned_free, nanoseconds};

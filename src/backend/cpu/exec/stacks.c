@@ -23,7 +23,7 @@ static struct {
     uint32_t stacks;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static size_t stride(void)
+size_t whi_fiber_stride(void)
 {
     return STACK_BYTES + (size_t)getpagesize();
 }
@@ -31,7 +31,7 @@ static size_t stride(void)
 static void destroy(whi_fibers *fibers)
 {
     if (fibers->stacks != MAP_FAILED)
-        munmap(fibers->stacks, fibers->capacity * stride());
+        munmap(fibers->stacks, fibers->capacity * whi_fiber_stride());
     free(fibers->contexts);
     free(fibers);
 }
@@ -42,11 +42,12 @@ static wh_status create(uint32_t capacity, whi_fibers **created)
     if (!fibers)
         return whi_out_of_memory();
     fibers->capacity = capacity;
-    fibers->stacks = mmap(NULL, capacity * stride(), PROT_READ | PROT_WRITE,
+    fibers->stacks = mmap(NULL, capacity * whi_fiber_stride(), PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     bool is_made = fibers->stacks != MAP_FAILED;
     for (uint32_t i = 0; is_made && i < capacity; i++)
-        is_made = mprotect(fibers->stacks + i * stride(), (size_t)getpagesize(), PROT_NONE) == 0;
+        is_made = mprotect(fibers->stacks + i * whi_fiber_stride(), (size_t)getpagesize(),
+                           PROT_NONE) == 0;
     if (!is_made) {
         int error = errno;
         destroy(fibers);
@@ -98,11 +99,12 @@ static wh_status prepare(whi_fibers *fibers, const whi_cpu_kernel *kernel, whi_c
         fibers->contexts = calloc(fibers->capacity + 1, sizeof *fibers->contexts);
     if (kernel->portable_fibers && !fibers->contexts)
         return whi_out_of_memory();
+    fibers->knows_barriers = kernel->layout;
     fibers->resume = kernel->entry->resume;
     fibers->scheduler.block = block;
     fibers->scheduler.stack = kernel->portable_fibers ? &fibers->contexts[fibers->capacity] : NULL;
 
-    const size_t step = stride();
+    const size_t step = whi_fiber_stride();
     for (uint32_t i = 0, x = 0, y = 0, z = 0; i < fibers->count; i++) {
         whi_cpu_fiber *fiber = &fibers->at[i];
         size_t stagger = i * STAGGER_BYTES % 4096;

@@ -1,5 +1,6 @@
 #include "backend/cpu/exec/toolchain.h"
 
+#include "backend/cpu/watch/instrument.h"
 #include "base/process.h"
 #include "base/util.h"
 
@@ -110,6 +111,8 @@ wh_status whi_build_preprocess(whi_build *build, whi_text *preprocessed)
     add_words(&command, "-E -dD -x c++ -Ulinux -Uunix -U_FORTIFY_SOURCE");
     if (build->options.fast_math)
         add_words(&command, "-D__USE_FAST_MATH__");
+    if (build->is_watched)
+        add_words(&command, "-DWHI_WATCHED");
     if (build->tools.portable_fibers)
         add_words(&command, "-DWHI_PORTABLE_FIBERS");
     /* Wherry's stand-ins come before a toolkit that the user's options may name. */
@@ -118,6 +121,22 @@ wh_status whi_build_preprocess(whi_build *build, whi_text *preprocessed)
     whi_words_printf(&command, "-I%s", folder);
     whi_words_printf(&command, "%s/source/unit.cu", folder);
     return run(build, &command, "unit.ii", preprocessed);
+}
+
+/* Each access is to be seen as the source has it: not widened to a vector, nor made ahead of the
+ * test that guards it. */
+static void add_instrumentation(const whi_build *build, whi_words *command)
+{
+    add_words(command, "-fsanitize=thread -fno-plt -gz=none");
+    add_words(command, build->tools.is_clang
+                           ? "-gline-tables-only -fno-vectorize -fno-slp-vectorize "
+                             "-mllvm -tsan-instrument-func-entry-exit=0 "
+                             "-mllvm -tsan-distinguish-volatile"
+                           : "-g1 -fno-hoist-adjacent-loads -fno-optimize-sibling-calls -Wno-tsan "
+                             "-fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset "
+                             "--param=tsan-instrument-func-entry-exit=0 "
+                             "--param=tsan-distinguish-volatile=1");
+    whi_words_printf(command, "-fdebug-prefix-map=%s=<wherry>", build->folder.text);
 }
 
 wh_status whi_build_compile(whi_build *build, whi_text *object)
@@ -150,6 +169,8 @@ wh_status whi_build_compile(whi_build *build, whi_text *object)
     if (options->precise_division == WHI_OFF ||
         (options->fast_math && options->precise_division == WHI_UNSET))
         add_words(&command, "-freciprocal-math");
+    if (build->is_watched)
+        add_instrumentation(build, &command);
     if (options->debug || options->line_info)
         add_words(&command, "-g");
     if (options->warnings_are_errors)
@@ -180,7 +201,7 @@ static bool start_quick_link(const whi_elf *object, whi_words *command)
     needs most = math && dlinfo(math, RTLD_DI_LINKMAP, &math_file) == 0 ? NEEDS_NONE : NEEDS_MORE;
     whi_elf_symbol symbol;
     for (uint32_t i = 1; whi_elf_symbol_at(object, i, &symbol); i++)
-        if (symbol.section == SHN_UNDEF)
+        if (symbol.section == SHN_UNDEF && !whi_is_sanitizer_hook(symbol.name))
             most = (needs)whi_max(most, needs_of_symbol(symbol.name, math));
 
     whi_path linker;

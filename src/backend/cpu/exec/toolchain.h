@@ -21,6 +21,7 @@ typedef struct whi_build {
     whi_toolchain tools;
     whi_options options;
     whi_path folder;
+    bool is_watched;
     long clang_version, gcc_version; /* known after preprocessing; 0 for another compiler */
     whi_text messages;               /* of the last step */
 } whi_build;

@@ -46,12 +46,12 @@ class thread_group
     explicit thread_group(unsigned members = 0) : lanes(members)
     {
     }
-    void sync() const
+    void sync(WHI_PLACE) const
     {
         if (lanes)
             __syncwarp(lanes);
         else
-            __syncthreads();
+            __syncthreads(WHI_SAME_PLACE);
     }
     unsigned thread_rank() const
     {
@@ -88,9 +88,9 @@ class thread_group
 class thread_block : public thread_group
 {
   public:
-    static void sync()
+    static void sync(WHI_PLACE)
     {
-        __syncthreads();
+        __syncthreads(WHI_SAME_PLACE);
     }
     static unsigned thread_rank()
     {
@@ -175,7 +175,7 @@ class coalesced_group : public thread_group
         : thread_group(members), part_rank(part), part_count(parts)
     {
     }
-    void sync() const
+    void sync(WHI_PLACE) const
     {
         __syncwarp(lanes);
     }
@@ -321,14 +321,14 @@ inline thread_block_tile<1> this_thread()
     return thread_block_tile<1>(1U << whi::own_lane());
 }
 
-template <class Group> void sync(const Group &group)
+template <class Group> void sync(const Group &group WHI_AND_PLACE)
 {
-    group.sync();
+    group.sync(WHI_SAME_PLACE);
 }
 
-template <class Group> void synchronize(const Group &group)
+template <class Group> void synchronize(const Group &group WHI_AND_PLACE)
 {
-    group.sync();
+    group.sync(WHI_SAME_PLACE);
 }
 
 template <class Group> auto thread_rank(const Group &group)
