@@ -14,6 +14,7 @@ has_python_headers() {
     [ -f "$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" ]
 }
 has_pocl() { [ -f /etc/OpenCL/vendors/pocl.icd ]; }
+has_software_gl() { compgen -G '/usr/lib/*/dri/swrast_dri.so' || ls /usr/lib*/dri/swrast_dri.so; }
 
 missing=()
 need() { "${@:2}" &>/dev/null || missing+=("$1"); }
@@ -31,6 +32,10 @@ need python3-dev has_python_headers
 [ "$goal" != lint ] || need clang-format has clang-format
 [ "$goal" = run ] || need ocl-icd-opencl-dev has_header CL/cl.h
 [ "$goal" = run ] || [ "$goal" = lint ] || need pocl-opencl-icd has_pocl
+[ "$goal" = run ] || need libgl-dev has_header GL/glext.h
+[ "$goal" != test ] || need libegl1 "$python" -c 'import ctypes; ctypes.CDLL("libEGL.so.1")'
+[ "$goal" != test ] || need libegl-mesa0 compgen -G '/usr/share/glvnd/egl_vendor.d/*mesa*'
+[ "$goal" != test ] || need libgl1-mesa-dri has_software_gl
 # The cpu device works with g++ too, but makes faster code with clang.
 ! has apt-get >/dev/null || need clang has clang++
 

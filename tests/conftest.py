@@ -1,5 +1,6 @@
 """Tests run on the device that WHERRY_DEVICE names, with `pycuda` resolving to the drop-in."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -24,10 +25,20 @@ def _lacks_opencl():
     return False
 
 
+def _lacks_opengl():
+    try:
+        ctypes.CDLL("libEGL.so.1")
+    except OSError:
+        return "opengl" not in os.environ.get("WHERRY_REQUIRE", "")
+    return False
+
+
 def pytest_collection_modifyitems(config, items):
     absent = {"cpu" if wherry.find_device().backend == "cuda" else "gpu"}
     if any(item.get_closest_marker("opencl") for item in items) and _lacks_opencl():
         absent.add("opencl")
+    if any(item.get_closest_marker("opengl") for item in items) and _lacks_opengl():
+        absent.add("opengl")
 
     def can_run(item):
         return not any(map(item.get_closest_marker, absent))

@@ -117,9 +117,14 @@ class Array(_core.Image):
             raise InvalidValueError("a layered array needs a depth, which counts its layers")
         extents = (*plane, 0, depth) if is_layered else (*plane, depth, 0)
         super().__init__(_core.current_context(), texel, extents, _image_flags(flags))
-        self._layout = ArrayDescriptor3D(*plane, FORMATS[texel[0]], texel[1], depth, flags)
+        self._describe(texel, *plane, depth, flags)
+
+    def _describe(
+        self, texel: tuple[int, int], width: int, height: int, depth: int, flags: int
+    ) -> None:
+        self._layout = ArrayDescriptor3D(width, height, FORMATS[texel[0]], texel[1], depth, flags)
         self._texel = texel
-        self._box = plane[0] * texel_size(texel), plane[1] or 1, depth or 1
+        self._box = width * texel_size(texel), height or 1, depth or 1
 
     def get_descriptor(self) -> ArrayDescriptor:
         layout = self._layout

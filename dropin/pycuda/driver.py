@@ -141,4 +141,4 @@ RuntimeError = _errors.DriverError
 
 def have_gl_ext() -> bool:
     """Whether there is a `pycuda.gl`."""
-    return False
+    return True

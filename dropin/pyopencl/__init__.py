@@ -29,6 +29,9 @@ from ._constants import (
     device_topology_type_amd,
     device_type,
     filter_mode,
+    gl_context_info,
+    gl_object_type,
+    gl_texture_info,
     kernel_arg_access_qualifier,
     kernel_arg_address_qualifier,
     kernel_arg_type_qualifier,
@@ -58,6 +61,16 @@ from ._errors import (
     RuntimeError,
 )
 from ._event import Event, NannyEvent, UserEvent, WaitList, enqueue_barrier, wait_for_events
+from ._gl import (
+    GLBuffer,
+    GLRenderBuffer,
+    GLTexture,
+    enqueue_acquire_gl_objects,
+    enqueue_release_gl_objects,
+    get_gl_context_info_khr,
+    get_gl_sharing_context_properties,
+    have_gl,
+)
 from ._image import (
     Image,
     ImageDescriptor,
@@ -141,10 +154,6 @@ CtxFactory = Callable[[], Context]
 
 _PYPY = False
 _csc = create_some_context
-
-
-def have_gl() -> bool:
-    return False
 
 
 def __getattr__(name: str) -> ModuleType:

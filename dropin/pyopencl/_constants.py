@@ -124,6 +124,11 @@ class command_type(Constants):
 class context_properties(Constants):
     PLATFORM = 0x1084
     INTEROP_USER_SYNC = 0x1085
+    GL_CONTEXT_KHR = 0x2008
+    EGL_DISPLAY_KHR = 0x2009
+    GLX_DISPLAY_KHR = 0x200A
+    WGL_HDC_KHR = 0x200B
+    CGL_SHAREGROUP_KHR = 0x200C
 
 
 class device_affinity_domain(Flags):
@@ -207,6 +212,26 @@ class device_type(Flags):
 class filter_mode(Constants):
     NEAREST = 0x1140
     LINEAR = 0x1141
+
+
+class gl_context_info(Constants):
+    CURRENT_DEVICE_FOR_GL_CONTEXT_KHR = 0x2006
+    DEVICES_FOR_GL_CONTEXT_KHR = 0x2007
+
+
+class gl_object_type(Constants):
+    BUFFER = 0x2000
+    TEXTURE2D = 0x2001
+    TEXTURE3D = 0x2002
+    RENDERBUFFER = 0x2003
+    TEXTURE2D_ARRAY = 0x200E
+    TEXTURE1D = 0x200F
+    TEXTURE1D_ARRAY = 0x2010
+
+
+class gl_texture_info(Constants):
+    TEXTURE_TARGET = 0x2004
+    MIPMAP_LEVEL = 0x2005
 
 
 class kernel_arg_access_qualifier(Constants):

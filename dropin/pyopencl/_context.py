@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -25,6 +26,12 @@ from ._platform import Device, Platform, choose_devices, get_platforms
 # There is one object for each handle, since Wherry's pools and stream order belong to the object.
 _contexts: weakref.WeakValueDictionary[int, Context] = weakref.WeakValueDictionary()
 _queues: weakref.WeakValueDictionary[int, CommandQueue] = weakref.WeakValueDictionary()
+
+_GL_PROPERTIES = range(context_properties.GL_CONTEXT_KHR, context_properties.CGL_SHAREGROUP_KHR + 1)
+
+
+def has_gl_sharing(device: Device) -> bool:
+    return "cl_khr_gl_sharing" in device.extensions.split()
 
 
 def _to_word(value: Any) -> int:
@@ -58,12 +65,20 @@ class Context(Wrapper, _opencl.Context):
             devices = _devices_of_type(settings, dev_type or device_type.DEFAULT)
         elif dev_type is not None:
             raise _errors.invalid("Context", "give devices or dev_type, not both")
+        self.cache_dir, devices = cache_dir, list(devices)
+        # If the driver will not share with this OpenGL context, Wherry does it by copy.
+        if context_properties.GL_CONTEXT_KHR in settings and all(map(has_gl_sharing, devices)):
+            with contextlib.suppress(_errors.Error):
+                self._create(devices, settings)
+                return
+        self._create(devices, {key: settings[key] for key in settings if key not in _GL_PROPERTIES})
+
+    def _create(self, devices: list[Device], settings: dict[int, Any]) -> None:
         handles = [device.int_ptr for device in devices]
         flat = [word for key, value in settings.items() for word in (key, _to_word(value))]
         arguments = pack([*flat, 0]) if flat else None, len(handles), pack(handles), None, None
         with created("Context", "clCreateContext", *arguments) as handle:
             self._settle(handle)
-        self.cache_dir = cache_dir
 
     def _settle(self, handle: int) -> None:
         self._adopt(handle)

@@ -30,6 +30,7 @@ from ._dtypes import (
     parse_c_arg,
     register_dtype,
 )
+from ._gl import get_gl_sharing_context_properties
 from ._pools import (
     AllocatorBase,
     DeferredAllocator,

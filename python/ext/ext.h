@@ -40,6 +40,7 @@
     X(module)                                                                                      \
     X(kernel)                                                                                      \
     X(textures)                                                                                    \
+    X(gl)                                                                                          \
     X(native)                                                                                      \
     X(driver_context)                                                                              \
     X(driver_memory)                                                                               \

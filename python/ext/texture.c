@@ -36,6 +36,20 @@ wh_image *whpy_to_image(PyObject *value)
     return wh_image_retain(image);
 }
 
+PyObject *whpy_image_of_type(PyTypeObject *type, wh_image *image)
+{
+    image_object *self = NULL;
+    if (PyType_IsSubtype(type, &image_type))
+        self = (image_object *)type->tp_alloc(type, 0);
+    else
+        whpy_fail(WH_ERROR_TYPE, "%s is not a class of images", type->tp_name);
+    if (self)
+        self->image = image;
+    else
+        wh_image_release(image);
+    return (PyObject *)self;
+}
+
 /* Converters for PyArg_ParseTuple, whose own wrap round silently. */
 static int parse_size(PyObject *value, void *size)
 {

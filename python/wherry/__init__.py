@@ -1,6 +1,6 @@
 """Compile kernels at run time, move data and launch work, on a GPU or on the CPU."""
 
-from . import _array_exchange, _array_functions, _array_kernels, _array_math, _process, random
+from . import _array_exchange, _array_functions, _array_kernels, _array_math, _process, gl, random
 from ._array import Array
 from ._array_exchange import *  # noqa: F403
 from ._array_functions import *  # noqa: F403
@@ -88,6 +88,7 @@ __all__ = [
     "devices",
     "download",
     "find_device",
+    "gl",
     "install",
     "pinned_empty",
     "random",

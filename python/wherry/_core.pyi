@@ -464,6 +464,39 @@ class Surface:
 def describe_reference(module: Module, name: str, /) -> tuple[bool, bool, _Texel]: ...
 def bind_reference(module: Module, name: str, view: Texture | Surface | None, /) -> None: ...
 
+# ---- OpenGL ----
+
+_ImageT = TypeVar("_ImageT", bound=Image)
+
+class GLObject:
+    def __init__(
+        self,
+        context: Context | None,
+        name: SupportsIndex,
+        target: SupportsIndex,
+        level: SupportsIndex,
+        access: int,
+        path: int,
+        flags: int,
+        /,
+    ) -> None: ...
+    @property
+    def context(self) -> Context: ...
+    @property
+    def why_copied(self) -> str | None: ...
+    @property
+    def is_mapped(self) -> bool: ...
+    @property
+    def _buffer(self) -> Buffer: ...
+    def _image(
+        self, cls: type[_ImageT], layer: SupportsIndex, level: SupportsIndex, /
+    ) -> tuple[_ImageT, _Texel, tuple[int, int, int, int]]: ...
+    def close(self) -> None: ...
+
+def gl_hand_over(stream: Stream, objects: Sequence[GLObject], maps: bool, /) -> None: ...
+def gl_enqueue(queue: Stream, objects: Sequence[GLObject], maps: bool, wait_for: Any, /) -> Any: ...
+def gl_context() -> tuple[int, int, bool]: ...
+
 # ---- Arrays ----
 
 _A = TypeVar("_A", bound=ArrayCore)

@@ -32,6 +32,7 @@ class Event(_core.Event):
     def wait(self) -> None: ...
 
 class Memory(_core.Buffer):
+    _is_image: bool
     hostbuf: Any
     def __new__(cls, *args: Any, **kwargs: Any) -> Self: ...
     def __init__(

@@ -68,15 +68,21 @@ class Image(_core.Image):
         gather: bool = False,
         context: _core.Context | None = None,
     ) -> None:
-        self.shape, self.dtype, self.channels = _extents(shape), np.dtype(dtype), channels
+        shape = _extents(shape)
         _choose("the number of channels", channels, (1, 2, 4))
-        layers, extents = (self.shape[0], self.shape[1:]) if layered or cubemap else (0, self.shape)
+        layers, extents = (shape[0], shape[1:]) if layered or cubemap else (0, shape)
         width, height, depth = _padded("the shape of an image or layer", extents[::-1], 3, 0)
         flags = SURFACE * bool(surface) | GATHER * bool(gather)
         if cubemap:
             flags |= CUBEMAP_LAYERED if layered else CUBEMAP
         texel = channel_type(dtype), channels
         super().__init__(context, texel, (width, height, depth, layers), flags)
+        self._describe((width, height, depth, layers), dtype, channels)
+
+    def _describe(self, extents: tuple[int, ...], dtype: DTypeLike, channels: int) -> None:
+        width, height, depth, layers = extents
+        self.shape = tuple(extent for extent in extents[::-1] if extent)
+        self.dtype, self.channels = np.dtype(dtype), channels
         self._box = width * channels * self.dtype.itemsize, height or 1, depth or layers or 1
 
     @classmethod

@@ -164,6 +164,7 @@ typedef struct whi_backend {
 
     const struct whi_native_backend *native;
     const struct whi_texture_backend *textures;
+    const struct whi_gl_backend *gl; /* optional */
 } whi_backend;
 
 /* What stands behind <wherry/native.h>. All slots but `handle` are optional. */

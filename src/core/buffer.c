@@ -153,6 +153,11 @@ wh_status whi_buffer_expose(wh_buffer *buffer, wh_exposure exposure)
     return clear_for_others(buffer, exposure);
 }
 
+wh_status whi_refuse_with_gl(const char *role)
+{
+    return whi_fail(WH_ERROR_STATE, "%s belongs to OpenGL: map (acquire) it before using it", role);
+}
+
 wh_status wh_buffer_address(wh_buffer *buffer, wh_exposure exposure, uint64_t *address)
 {
     WHI_REQUIRE(buffer);
@@ -162,6 +167,8 @@ wh_status wh_buffer_address(wh_buffer *buffer, wh_exposure exposure, uint64_t *a
         return whi_fail(WH_ERROR_UNSUPPORTED,
                         "the memory of %s has no address that another library could use",
                         buffer->context->device->info.id);
+    if (exposure != WH_EXPOSURE_NONE && buffer->is_with_gl)
+        return whi_refuse_with_gl("the memory");
     WHI_TRY(whi_buffer_expose(buffer, exposure));
     *address = buffer->memory.address;
     return WH_OK;
@@ -195,6 +202,8 @@ static wh_status claim_range(const wh_context *user, wh_ptr place, uint64_t size
     wh_status status = WH_OK;
     if (place.offset > place.buffer->size || size > place.buffer->size - place.offset)
         status = refuse_range(place, size, role);
+    else if (place.buffer->is_with_gl)
+        status = whi_refuse_with_gl(role);
     else if (place.buffer->context != user)
         status = whi_buffer_lend(place.buffer, user, role);
     if (status == WH_OK)

@@ -21,6 +21,7 @@ struct wh_buffer {
     _Atomic wh_exposure exposure;
     atomic_bool crosses_contexts;
     atomic_bool is_open_to_kernels; /* host memory that counts in whi_open_host_buffers */
+    atomic_bool is_with_gl;         /* it is an OpenGL object's, which is not mapped */
     bool is_pooled, is_for_one_stream;
     whi_span spans[2]; /* the device's addresses, and the host's if they differ */
 
@@ -50,6 +51,9 @@ void whi_buffers_trim(wh_context *context);
 void whi_buffer_init(wh_buffer *buffer, wh_context *context, const whi_memory *memory);
 void whi_buffer_open_to_kernels(wh_buffer *buffer);
 WH_MUST_USE wh_status whi_buffer_expose(wh_buffer *buffer, wh_exposure exposure);
+
+/* The error for using a buffer or image that `is_with_gl`. */
+wh_status whi_refuse_with_gl(const char *role) __attribute__((cold));
 
 /* Readies a buffer for use by a stream of `user`, which is not its own context. `role` names it in
  * an error. */

@@ -25,6 +25,8 @@ static wh_status place_in_image(const wh_context *context, const wh_region *regi
     const wh_image *image = region->image;
     if (image->context != context)
         return whi_fail(WH_ERROR_VALUE, "%s is an image of another device", role);
+    if (image->is_with_gl)
+        return whi_refuse_with_gl(role);
     if (!fits(region->x_bytes, copy->width, image->row_bytes) ||
         !fits(region->y, copy->height, image->rows) || !fits(region->z, copy->depth, image->slices))
         return whi_fail(WH_ERROR_VALUE,

@@ -91,28 +91,29 @@ static wh_status settle(wh_image_options *shape)
     return whi_shape_check(shape, &limit);
 }
 
-static wh_status acquire(wh_image *image)
+static wh_status acquire(wh_context *context, const wh_image_options *shape, void **native)
 {
-    wh_context *context = image->context;
     const whi_texture_backend *backend = context->backend->textures;
-    uint64_t size = image->row_bytes * image->rows * image->slices;
+    uint64_t size = shape->width * wh_texel_size(shape->format) * whi_max(shape->height, 1) *
+                    whi_max(shape->depth + shape->layers, 1);
     if (size > context->device->info.memory_bytes)
         return whi_fail(WH_ERROR_MEMORY, "an image of %" PRIu64 " bytes is larger than %s's memory",
                         size, context->device->info.id);
     whi_reap(context);
-    wh_status status = backend->image_create(context->native, &image->shape, &image->native);
+    wh_status status = backend->image_create(context->native, shape, native);
     if (status != WH_ERROR_MEMORY)
         return status;
     whi_await_queued(context, 0);
     whi_reap(context);
     whi_buffers_trim(context);
-    return backend->image_create(context->native, &image->shape, &image->native);
+    return backend->image_create(context->native, shape, native);
 }
 
 static void discard(void *data)
 {
     wh_image *image = data;
-    image->context->backend->textures->image_destroy(image->context->native, image->native);
+    if (!image->is_borrowed)
+        image->context->backend->textures->image_destroy(image->context->native, image->native);
     free(image);
 }
 
@@ -122,6 +123,29 @@ static void destroy(void *object)
     wh_context *context = image->context;
     whi_retire(context, &image->retiree, discard, image);
     whi_release(context);
+}
+
+wh_status whi_image_wrap(wh_context *context, const wh_image_options *shape, void *native,
+                         wh_image **image)
+{
+    wh_image *self = malloc(sizeof *self);
+    if (!self) {
+        if (native)
+            context->backend->textures->image_destroy(context->native, native);
+        return whi_out_of_memory();
+    }
+    uint32_t texel_bytes = wh_texel_size(shape->format);
+    *self = (wh_image){.context = whi_retain(context),
+                       .native = native,
+                       .row_bytes = shape->width * texel_bytes,
+                       .rows = whi_max(shape->height, 1),
+                       .slices = whi_max(shape->depth + shape->layers, 1),
+                       .texel_bytes = texel_bytes,
+                       .shape = *shape,
+                       .is_borrowed = !native};
+    whi_object_init(&self->object, destroy);
+    *image = self;
+    return WH_OK;
 }
 
 wh_status wh_image_create(wh_context *context, const wh_image_options *options, wh_image **image)
@@ -136,27 +160,12 @@ wh_status wh_image_create(wh_context *context, const wh_image_options *options, 
         return whi_fail(WH_ERROR_UNSUPPORTED, "%s has no images", context->device->info.id);
     WHI_TRY(whi_guard());
 
-    wh_image *self = malloc(sizeof *self);
-    if (!self)
-        return whi_out_of_memory();
-    uint32_t texel_bytes = wh_texel_size(shape.format);
-    *self = (wh_image){.context = context,
-                       .row_bytes = shape.width * texel_bytes,
-                       .rows = whi_max(shape.height, 1),
-                       .slices = whi_max(shape.depth + shape.layers, 1),
-                       .texel_bytes = texel_bytes,
-                       .shape = shape};
+    void *native = NULL;
     whi_blocking_begin();
-    wh_status status = acquire(self);
+    wh_status status = acquire(context, &shape, &native);
     whi_blocking_end();
-    if (status != WH_OK) {
-        free(self);
-        return status;
-    }
-    whi_object_init(&self->object, destroy);
-    whi_retain(context);
-    *image = self;
-    return WH_OK;
+    WHI_TRY(status);
+    return whi_image_wrap(context, &shape, native, image);
 }
 
 wh_image *wh_image_retain(wh_image *image)

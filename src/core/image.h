@@ -14,7 +14,14 @@ struct wh_image {
     uint32_t texel_bytes;
     wh_image_options shape;
     whi_retiree retiree;
+    atomic_bool is_with_gl; /* it is an OpenGL object's, which is not mapped */
+    bool is_borrowed;       /* so `native` is not destroyed with it */
 };
+
+/* Makes an image around a back end's one, and takes that over even if it fails. Given NULL, the
+ * image borrows whatever its `native` is later set to. */
+WH_MUST_USE wh_status whi_image_wrap(wh_context *context, const wh_image_options *shape,
+                                     void *native, wh_image **image);
 
 /* The largest extents that GPUs take. They bind every device, so that what runs on the CPU runs on
  * a GPU too. */

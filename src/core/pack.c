@@ -161,6 +161,8 @@ static wh_status put_pointer(const wh_context *context, void *to, wh_ptr place)
         if (place.offset > buffer->size)
             return whi_fail(WH_ERROR_VALUE, "it points to byte %" PRIu64 " of a buffer of %" PRIu64,
                             place.offset, buffer->size);
+        if (buffer->is_with_gl)
+            return whi_refuse_with_gl("its memory");
         if (buffer->context != context)
             WHI_TRY(check_reach(context, buffer));
         if (buffer->memory.is_host_only)
@@ -289,7 +291,7 @@ static inline bool put_unconverted(const wh_context *context, void *to, const wh
     if (arg->kind == WH_ARG_POINTER) {
         const wh_buffer *buffer = arg->as.pointer.buffer;
         if (param->kind != WH_PARAM_POINTER || !buffer || buffer->context != context ||
-            buffer->memory.host || arg->as.pointer.offset > buffer->size)
+            buffer->memory.host || buffer->is_with_gl || arg->as.pointer.offset > buffer->size)
             return false;
         put_bits(to, buffer->memory.address + arg->as.pointer.offset, sizeof(uint64_t));
         return true;

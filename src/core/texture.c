@@ -160,6 +160,8 @@ wh_status wh_texture_create(wh_context *context, const wh_texture_options *optio
         return whi_fail(WH_ERROR_VALUE, "a texture reads either an image or memory");
     if (given.image && given.image->context != context)
         return whi_fail(WH_ERROR_VALUE, "the texture's image belongs to another device");
+    if (given.image && given.image->is_with_gl)
+        return whi_refuse_with_gl("the texture's image");
     WHI_TRY(whi_guard());
 
     whi_view plan = {.context = context, .sampling = given.sampling}, *view = NULL;
@@ -189,6 +191,8 @@ wh_status wh_surface_create(wh_image *image, wh_surface **surface)
     if (!(image->shape.flags & WH_IMAGE_SURFACE))
         return whi_fail(WH_ERROR_VALUE, "the image was not made for surfaces: it needs "
                                         "WH_IMAGE_SURFACE, surface=True or SURFACE_LDST");
+    if (image->is_with_gl)
+        return whi_refuse_with_gl("the surface's image");
     whi_view plan = {.context = image->context, .is_surface = true}, *view = NULL;
     look_at_image(image, &plan);
     WHI_TRY(whi_view_create(&plan, &view));

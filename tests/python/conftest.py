@@ -4,6 +4,7 @@ import threading
 from pathlib import Path
 
 import numpy as np
+import opengl
 import pytest
 
 import wherry
@@ -58,3 +59,11 @@ def stalled(kernels):
             stream.synchronize()
 
     return stall
+
+
+@pytest.fixture
+def gl_context():
+    """A current OpenGL context, in which the test may leave no error."""
+    opengl.start()
+    yield
+    assert opengl.gl.GetError() == 0

@@ -29,6 +29,8 @@ PREFIXES = {
     "device_type": "DEVICE_TYPE_",
     "event_info": "EVENT_",
     "filter_mode": "FILTER_",
+    "gl_object_type": "GL_OBJECT_",
+    "gl_texture_info": "GL_",
     "image_info": "IMAGE_",
     "kernel_arg_access_qualifier": "KERNEL_ARG_ACCESS_",
     "kernel_arg_address_qualifier": "KERNEL_ARG_ADDRESS_",
@@ -91,7 +93,7 @@ def test_every_constant_has_its_official_value():
             for name, value in group._items():
                 macro = PREFIXES.get(title, "") + name
                 if not re.fullmatch(UNOFFICIAL, macro):
-                    official = SPELLINGS.get(macro, macro)
+                    official = SPELLINGS.get(macro, re.sub(r"^CONTEXT_(?=\w?GL)", "", macro))
                     checks.append(f'_Static_assert(CL_{official} == {value}, "{title}.{name}");')
     assert len(checks) > 400
     compile_against_headers("\n".join(checks), "-fsyntax-only")

@@ -2,6 +2,7 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
+#include <CL/cl_gl.h>
 
 #include "backend/opencl/driver.h"
 

@@ -4,6 +4,8 @@
  * Linux pass all of those alike and ignore any that are left over. So one prototype fits all. */
 #include "opencl.h"
 
+#include <wherry/gl.h>
+
 enum { MOST_WORDS = 14, MOST_ADDED_WORDS = 4 };
 
 typedef uintptr_t word;
@@ -149,6 +151,8 @@ static PyObject *enqueue_call(call *self, bool gives_pointer, PyObject *const *a
     self->gives_pointer = gives_pointer;
     whpy_cl_command command;
     int result = whpy_cl_begin(&command, args[QUEUE], args[WAIT_FOR]);
+    for (int i = 0; result == 0 && i < self->count; i++)
+        result = whpy_check(wh_gl_check_mapped(self->buffers[i]));
     if (result == 0)
         result = WHPY_BLOCKING(
             wh_opencl_enqueue(command.stream, "queue the command", issue, self, &command.order));

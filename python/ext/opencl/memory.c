@@ -185,6 +185,7 @@ static PyGetSetDef getters[] = {
 static PyMemberDef members[] = {
     {"context", T_OBJECT_EX, offsetof(whpy_cl_memory, context), READONLY, NULL},
     {"hostbuf", T_OBJECT, offsetof(whpy_cl_memory, hostbuf), 0, NULL},
+    {"_is_image", T_BOOL, offsetof(whpy_cl_memory, is_image), 0, NULL},
     {"_handle", T_ULONG, offsetof(whpy_cl_memory, handle), READONLY, NULL},
     {0},
 };

@@ -1,4 +1,5 @@
 #include "backend/cuda/cuda.h"
+#include "backend/gl.h"
 #include "backend/texture.h"
 
 const whi_backend whi_cuda_backend = {
@@ -39,4 +40,5 @@ const whi_backend whi_cuda_backend = {
     .graph_launch = whi_cuda_graph_launch,
     .native = &whi_cuda_native,
     .textures = &whi_cuda_textures,
+    .gl = &whi_cuda_gl,
 };

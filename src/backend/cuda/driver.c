@@ -8,8 +8,8 @@ whi_cuda_driver whi_cu;
 
 #define REQUIRED(member, symbol, parameters) {#symbol, offsetof(whi_cuda_driver, member), false},
 #define OPTIONAL(member, symbol, parameters) {#symbol, offsetof(whi_cuda_driver, member), true},
-static const whi_symbol symbols[] = {WHI_CUDA_FUNCTIONS(REQUIRED)
-                                         WHI_CUDA_OPTIONAL_FUNCTIONS(OPTIONAL)};
+static const whi_symbol symbols[] = {WHI_CUDA_FUNCTIONS(REQUIRED) WHI_CUDA_OPTIONAL_FUNCTIONS(
+    OPTIONAL) WHI_CUDA_GL_FUNCTIONS(OPTIONAL)};
 
 wh_status whi_cuda_driver_load(void)
 {

@@ -72,6 +72,9 @@
     X(CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, 1)                                                    \
     X(CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT, 2)                                                       \
     X(CU_JIT_INPUT_CUBIN, 0)                                                                       \
+    X(CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY, 1)                                                     \
+    X(CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD, 2)                                                 \
+    X(CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST, 4)                                                  \
     X(CU_JIT_INPUT_PTX, 1)                                                                         \
     X(CU_JIT_INPUT_LIBRARY, 4)                                                                     \
     X(CU_JIT_ERROR_LOG_BUFFER, 5)                                                                  \
@@ -105,6 +108,8 @@ typedef struct CUmod_st *CUmodule;
 typedef struct CUlinkState_st *CUlinkState;
 typedef struct CUfunc_st *CUfunction;
 typedef struct CUarray_st *CUarray;
+typedef struct CUmipmappedArray_st *CUmipmappedArray;
+typedef struct CUgraphicsResource_st *CUgraphicsResource;
 typedef struct CUgraph_st *CUgraph;
 typedef struct CUgraphExec_st *CUgraphExec;
 typedef struct {
@@ -172,12 +177,22 @@ typedef unsigned long long CUtexObject, CUsurfObject;
     X(fill32_rows, cuMemsetD2D32Async, (CUdeviceptr, size_t, unsigned, size_t, size_t, CUstream))  \
     X(array_create, cuArray3DCreate_v2, (CUarray *, const CUDA_ARRAY3D_DESCRIPTOR *))              \
     X(array_destroy, cuArrayDestroy, (CUarray))                                                    \
+    X(array_level, cuMipmappedArrayGetLevel, (CUarray *, CUmipmappedArray, unsigned))              \
     X(texture_create, cuTexObjectCreate,                                                           \
       (CUtexObject *, const CUDA_RESOURCE_DESC *, const CUDA_TEXTURE_DESC *,                       \
        const CUDA_RESOURCE_VIEW_DESC *))                                                           \
     X(texture_destroy, cuTexObjectDestroy, (CUtexObject))                                          \
     X(surface_create, cuSurfObjectCreate, (CUsurfObject *, const CUDA_RESOURCE_DESC *))            \
     X(surface_destroy, cuSurfObjectDestroy, (CUsurfObject))                                        \
+    X(graphics_unregister, cuGraphicsUnregisterResource, (CUgraphicsResource))                     \
+    X(graphics_map, cuGraphicsMapResources, (unsigned, CUgraphicsResource *, CUstream))            \
+    X(graphics_unmap, cuGraphicsUnmapResources, (unsigned, CUgraphicsResource *, CUstream))        \
+    X(graphics_pointer, cuGraphicsResourceGetMappedPointer_v2,                                     \
+      (CUdeviceptr *, size_t *, CUgraphicsResource))                                               \
+    X(graphics_array, cuGraphicsSubResourceGetMappedArray,                                         \
+      (CUarray *, CUgraphicsResource, unsigned, unsigned))                                         \
+    X(graphics_levels, cuGraphicsResourceGetMappedMipmappedArray,                                  \
+      (CUmipmappedArray *, CUgraphicsResource))                                                    \
     X(stream_create, cuStreamCreateWithPriority, (CUstream *, unsigned, int))                      \
     X(stream_destroy, cuStreamDestroy_v2, (CUstream))                                              \
     X(stream_synchronize, cuStreamSynchronize, (CUstream))                                         \
@@ -230,11 +245,18 @@ typedef unsigned long long CUtexObject, CUsurfObject;
     X(function_name, cuFuncGetName, (const char **, CUfunction))                                   \
     X(function_param, cuFuncGetParamInfo, (CUfunction, size_t, size_t *, size_t *))
 
+/* From <cudaGL.h>, and NULL where the driver has no graphics. */
+#define WHI_CUDA_GL_FUNCTIONS(X)                                                                   \
+    X(gl_register_buffer, cuGraphicsGLRegisterBuffer, (CUgraphicsResource *, unsigned, unsigned))  \
+    X(gl_register_image, cuGraphicsGLRegisterImage,                                                \
+      (CUgraphicsResource *, unsigned, unsigned, unsigned))
+
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define WHI_CUDA_MEMBER(member, symbol, parameters) CUresult(*member) parameters;
 typedef struct whi_cuda_driver {
     WHI_CUDA_FUNCTIONS(WHI_CUDA_MEMBER)
     WHI_CUDA_OPTIONAL_FUNCTIONS(WHI_CUDA_MEMBER)
+    WHI_CUDA_GL_FUNCTIONS(WHI_CUDA_MEMBER)
 } whi_cuda_driver;
 
 extern whi_cuda_driver whi_cu;

@@ -1,3 +1,4 @@
+#include "backend/gl.h"
 #include "backend/opencl/opencl.h"
 
 const whi_backend whi_cl_backend = {
@@ -31,4 +32,5 @@ const whi_backend whi_cl_backend = {
     .module_kernel = whi_cl_module_kernel,
     .native = &whi_cl_native,
     .textures = &whi_cl_textures,
+    .gl = &whi_cl_gl,
 };

@@ -47,6 +47,7 @@
     X(CL_INVALID_EVENT_WAIT_LIST, -57, WH_ERROR_VALUE)                                             \
     X(CL_INVALID_EVENT, -58, WH_ERROR_VALUE)                                                       \
     X(CL_INVALID_OPERATION, -59, WH_ERROR_STATE)                                                   \
+    X(CL_INVALID_GL_OBJECT, -60, WH_ERROR_VALUE)                                                   \
     X(CL_INVALID_BUFFER_SIZE, -61, WH_ERROR_MEMORY)                                                \
     X(CL_INVALID_GLOBAL_WORK_SIZE, -63, WH_ERROR_VALUE)                                            \
     X(CL_INVALID_IMAGE_DESCRIPTOR, -65, WH_ERROR_VALUE)
@@ -55,7 +56,7 @@
 #define WHI_CL_CONSTANTS(X)                                                                        \
     X(CL_SUCCESS, 0) X(CL_COMPLETE, 0) X(CL_PLATFORM_VERSION, 0x901) X(CL_PLATFORM_NAME, 0x902)    \
     X(CL_DEVICE_TYPE_CPU, 2) X(CL_DEVICE_TYPE_GPU, 4) X(CL_DEVICE_TYPE_ACCELERATOR, 8)             \
-    X(CL_DEVICE_TYPE, 0x1000)                                                                      \
+    X(CL_DEVICE_TYPE, 0x1000) X(CL_CONTEXT_PROPERTIES, 0x1082) X(CL_GL_CONTEXT_KHR, 0x2008)        \
     X(CL_DEVICE_MAX_COMPUTE_UNITS, 0x1002) X(CL_DEVICE_MAX_WORK_GROUP_SIZE, 0x1004)                \
     X(CL_DEVICE_MAX_WORK_ITEM_SIZES, 0x1005) X(CL_DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010)               \
     X(CL_DEVICE_IMAGE_SUPPORT, 0x1016) X(CL_DEVICE_MEM_BASE_ADDR_ALIGN, 0x1019)                    \
@@ -228,8 +229,18 @@ typedef struct {
       (cl_command_queue, cl_kernel, cl_uint, const size_t *, const size_t *, const size_t *,       \
        WHI_CL_EVENTS))
 
-/* OpenCL 2: NULL in an older library, and only to be called for devices that have them. */
+/* OpenCL 2 and cl_khr_gl_sharing: NULL in a library that lacks them, and only to be called for
+ * devices that have them. */
 #define WHI_CL_OPTIONAL_FUNCTIONS(X)                                                               \
+    X(gl_buffer, clCreateFromGLBuffer, cl_mem, (cl_context, cl_ulong, cl_uint, cl_int *))          \
+    X(gl_renderbuffer, clCreateFromGLRenderbuffer, cl_mem,                                         \
+      (cl_context, cl_ulong, cl_uint, cl_int *))                                                   \
+    X(gl_texture, clCreateFromGLTexture, cl_mem,                                                   \
+      (cl_context, cl_ulong, cl_uint, cl_int, cl_uint, cl_int *))                                  \
+    X(gl_acquire, clEnqueueAcquireGLObjects, cl_int,                                               \
+      (cl_command_queue, cl_uint, const cl_mem *, WHI_CL_EVENTS))                                  \
+    X(gl_release, clEnqueueReleaseGLObjects, cl_int,                                               \
+      (cl_command_queue, cl_uint, const cl_mem *, WHI_CL_EVENTS))                                  \
     X(svm_alloc, clSVMAlloc, void *, (cl_context, cl_ulong, size_t, cl_uint))                      \
     X(svm_free, clSVMFree, void, (cl_context, void *))                                             \
     X(kernel_set_pointer, clSetKernelArgSVMPointer, cl_int, (cl_kernel, cl_uint, const void *))    \
