@@ -21,7 +21,8 @@
     X(WH_ERROR_LAUNCH, "the launch needs more resources than the device has")                      \
     X(WH_ERROR_FAULT, "a kernel faulted")                                                          \
     X(WH_ERROR_SYSTEM, "the driver or the operating system failed")                                \
-    X(WH_ERROR_INTERRUPTED, "the program interrupted a wait")
+    X(WH_ERROR_INTERRUPTED, "the program interrupted a wait")                                      \
+    X(WH_ERROR_CANCELLED, "a progress function stopped the work")
 
 #define WH_STATUS_ENUMERATOR_(name, text) name,
 typedef enum wh_status { WH_STATUS_LIST(WH_STATUS_ENUMERATOR_) } wh_status;

@@ -22,8 +22,10 @@
 #include <wherry/device.h>
 #include <wherry/event.h>
 #include <wherry/graph.h>
+#include <wherry/group.h>
 #include <wherry/launch.h>
 #include <wherry/module.h>
+#include <wherry/pipeline.h>
 #include <wherry/status.h>
 #include <wherry/stream.h>
 #include <wherry/texture.h>

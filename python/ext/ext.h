@@ -39,6 +39,8 @@
     X(host_array)                                                                                  \
     X(module)                                                                                      \
     X(kernel)                                                                                      \
+    X(pipeline)                                                                                    \
+    X(group)                                                                                       \
     X(textures)                                                                                    \
     X(gl)                                                                                          \
     X(native)                                                                                      \

@@ -25,11 +25,14 @@ from ._core import (
     find_device,
 )
 from ._devices import devices
+from ._group import Group
 from ._install import install
 from ._memory import Region, download, pinned_empty, upload
+from ._pipeline import In, InOut, Out, Pipeline
 from ._texture import Image, Surface, Texture
 from .errors import (
     ArgumentError,
+    CancelledError,
     CompileError,
     DriverError,
     Error,
@@ -54,6 +57,7 @@ __all__ = [
     "ArgumentError",
     "Array",
     "Buffer",
+    "CancelledError",
     "CompileError",
     "Context",
     "Device",
@@ -62,7 +66,10 @@ __all__ = [
     "Event",
     "FaultError",
     "Graph",
+    "Group",
     "Image",
+    "In",
+    "InOut",
     "InvalidValueError",
     "Kernel",
     "LaunchError",
@@ -72,8 +79,10 @@ __all__ = [
     "Module",
     "NotFoundError",
     "NotReadyError",
+    "Out",
     "OutOfMemoryError",
     "Parameter",
+    "Pipeline",
     "RangeError",
     "Region",
     "ResourceError",

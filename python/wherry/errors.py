@@ -81,6 +81,10 @@ class NotReadyError(DriverError):
     """The work has not finished."""
 
 
+class CancelledError(Error):
+    """A progress function stopped the work."""
+
+
 _BY_STATUS: dict[str, type[Error]] = {
     "WH_ERROR_VALUE": InvalidValueError,
     "WH_ERROR_TYPE": ArgumentError,
@@ -95,4 +99,5 @@ _BY_STATUS: dict[str, type[Error]] = {
     "WH_ERROR_LAUNCH": ResourceError,
     "WH_ERROR_FAULT": FaultError,
     "WH_ERROR_SYSTEM": DriverError,
+    "WH_ERROR_CANCELLED": CancelledError,
 }

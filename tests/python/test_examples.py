@@ -93,7 +93,27 @@ def test_heat_explains_bad_arguments(heat, language, tmp_path):
     assert f"{nowhere}: No such file" in run(*heat[language], "8", "1", nowhere, status=1).stderr
 
 
-@pytest.mark.parametrize("page", ["c-guide.md", "arrays.md"])
+def test_rgb_to_yuv_agrees_with_numpy(tmp_path):
+    rgb = np.random.default_rng(0).integers(0, 256, (71, 90, 162, 3), np.uint8)
+    rgb.tofile(tmp_path / "clip.rgb")
+    script = sys.executable, ROOT / "examples/rgb_to_yuv.py"
+    files = "--rgb", tmp_path / "clip.rgb", tmp_path / "clip.yuv"
+    assert "71 of 71" in run(*script, *files, "--size", "162", "90").stderr
+
+    yuv = np.fromfile(tmp_path / "clip.yuv", np.uint8).reshape(71, -1)
+    means = rgb.reshape(71, 45, 2, 81, 2, 3).mean((2, 4))
+    planes = [
+        16 + rgb @ [65.481, 128.553, 24.966] / 255,
+        128 + means @ [-37.797, -74.203, 112] / 255,
+        128 + means @ [112, -93.786, -18.214] / 255,
+    ]
+    expected = np.hstack([plane.reshape(71, -1) for plane in planes])
+    np.testing.assert_allclose(yuv, expected, rtol=0, atol=1.2)
+    assert "no whole number" in run(*script, *files, status=1).stderr
+    assert "60 of 60" in run(*script, files[-1], "--size", "8", "6").stderr
+
+
+@pytest.mark.parametrize("page", ["pipeline.md", "c-guide.md", "arrays.md"])
 def test_the_c_in_the_docs_prints_what_it_says(page, tmp_path):
     code = "".join(re.findall(r"```c\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
     promised = re.findall(r"/\* prints: (.*) \*/", code)

@@ -8,7 +8,10 @@ import pytest
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("name", ["python.md", pytest.param("opencl.md", marks=pytest.mark.opencl)])
+@pytest.mark.parametrize(
+    "name",
+    ["python.md", "pipeline.md", "groups.md", pytest.param("opencl.md", marks=pytest.mark.opencl)],
+)
 def test_examples(name):
     page = DOCS / name
     examples = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
