@@ -362,3 +362,24 @@ def test_the_manuals_example():
     store = opengl.Buffer(vertices)
     exec(example, {"vbo": store.name, "count": len(vertices)})
     assert_array_equal(store.read(), vertices + np.float32([0, 0.5, 0, 0]))
+
+
+@pytest.mark.opencl
+def test_an_opencl_context_of_wherrys_own(either_path):
+    context, texels = wherry.Context("opencl"), noise((2, 3, 7, 4), "u1")
+    texture = opengl.Texture(opengl.TEXTURE_2D_ARRAY, opengl.RGBA8, texels)
+    shared = SharedImage(texture.name, texture.target, context=context)
+    assert shared.why_copied
+    swap(shared, texels, texture.read)
+
+
+def test_access_saves_a_copy(context):
+    store = opengl.Buffer(np.zeros(4))
+    with mapped(shared := SharedBuffer(store.name, access="read_only", path="copy")):
+        context.stream.upload(shared.buffer, np.ones(4))
+    assert_array_equal(store.read(), np.zeros(4))
+    shared = SharedBuffer(store.name, access="write_discard", path="copy")
+    for _ in range(2):
+        with mapped(shared):
+            assert_array_equal(contents(shared, np.ones(4)), np.zeros(4))
+        store.write(np.ones(4))
