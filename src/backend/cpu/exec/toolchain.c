@@ -123,6 +123,17 @@ wh_status whi_build_preprocess(whi_build *build, whi_text *preprocessed)
     return run(build, &command, "unit.ii", preprocessed);
 }
 
+/* The source should decide which multiply-adds are fused, and not the optimiser, so that a watched
+ * build rounds alike. Before 14 gcc cannot do that, but can leave out its rule for AMD's loops. */
+static const char *contraction(const whi_build *build)
+{
+    if (build->options.fmad == WHI_OFF)
+        return "-ffp-contract=off";
+    return build->gcc_version && build->gcc_version < 14
+               ? "-ffp-contract=fast --param=avoid-fma-max-bits=0"
+               : "-ffp-contract=on";
+}
+
 /* Each access is to be seen as the source has it: not widened to a vector, nor made ahead of the
  * test that guards it. */
 static void add_instrumentation(const whi_build *build, whi_words *command)
@@ -165,7 +176,7 @@ wh_status whi_build_compile(whi_build *build, whi_text *object)
     /* Without this, gcc 12 has vectorised several 64-bit sums of bytes to half their value. */
     if (build->gcc_version == 12)
         add_words(&command, "-fwrapv");
-    add_words(&command, options->fmad == WHI_OFF ? "-ffp-contract=off" : "-ffp-contract=fast");
+    add_words(&command, contraction(build));
     if (options->precise_division == WHI_OFF ||
         (options->fast_math && options->precise_division == WHI_UNSET))
         add_words(&command, "-freciprocal-math");
