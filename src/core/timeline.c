@@ -37,12 +37,18 @@ void whi_timeline_reached(whi_timeline *timeline, uint64_t tick)
         continue;
 }
 
-/* A query that fails means that the context is dead, and then none of its work will run. */
+/* A query that fails means that the context is dead, and then none of its work will run. One that
+ * only lacked memory says nothing. */
+static bool is_over(wh_status status, const bool *done)
+{
+    return status == WH_OK ? *done : status != WH_ERROR_MEMORY;
+}
+
 static bool has_happened(const whi_timeline *timeline, const whi_marker *marker)
 {
     bool done = false;
     return marker->tick <= timeline->finished ||
-           timeline->context->backend->event_query(marker->event, &done) != WH_OK || done;
+           is_over(timeline->context->backend->event_query(marker->event, &done), &done);
 }
 
 static bool retire_oldest_marker(whi_timeline *timeline)
@@ -104,7 +110,7 @@ bool whi_timeline_poll(whi_timeline *timeline, uint64_t tick)
     }
     uint64_t queued = timeline->queued;
     bool idle = false;
-    if (timeline->context->backend->stream_query(timeline->stream, &idle) != WH_OK || idle) {
+    if (is_over(timeline->context->backend->stream_query(timeline->stream, &idle), &idle)) {
         whi_timeline_reached(timeline, queued);
         return true;
     }

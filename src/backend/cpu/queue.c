@@ -202,7 +202,7 @@ static wh_status await_queues(whi_cpu_queues *queues, const whi_cpu_queue *queue
         busy += other->last != NULL;
     if (!busy)
         return WH_OK;
-    task **ends = calloc(busy, sizeof(task *));
+    task *few[16], **ends = busy <= WHI_COUNT(few) ? few : calloc(busy, sizeof(task *));
     if (!ends)
         return whi_out_of_memory();
     size_t count = 0;
@@ -215,7 +215,8 @@ static wh_status await_queues(whi_cpu_queues *queues, const whi_cpu_queue *queue
             status = await_flag(&ends[i]->done, &progress);
         drop(ends[i]);
     }
-    free(ends);
+    if (ends != few)
+        free(ends);
     return status;
 }
 
