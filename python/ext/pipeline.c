@@ -202,7 +202,7 @@ static PyMethodDef methods[] = {
 };
 
 static PyMemberDef members[] = {
-    {"done", T_ULONG, offsetof(pipeline_object, done), READONLY, NULL},
+    {"done", T_ULONG, offsetof(pipeline_object, done), 0, NULL},
     {0},
 };
 

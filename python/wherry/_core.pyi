@@ -179,9 +179,8 @@ class Graph:
     def launch(self, stream: Stream | None = None) -> None: ...
 
 class PipelineCore:
+    done: int
     def __new__(cls, stream: Stream, chunk_bytes: int, depth: int) -> Self: ...
-    @property
-    def done(self) -> int: ...
     def run(
         self,
         work: Callable[..., object],

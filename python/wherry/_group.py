@@ -174,7 +174,8 @@ class Group:
             )
         view = array.on(stream)
         try:
-            packed = view if view.flags.c_contiguous else _core.array_copy(view, order="C")
+            pack = _core.array_like if is_written else _core.array_copy
+            packed = view if view.flags.c_contiguous else pack(view, order="C")
             yield packed
             if is_written and packed is not view:
                 _core.array_assign(view, packed)

@@ -136,6 +136,7 @@ class Pipeline:
         function gets them as an `Array` on the pipeline's stream, where it must queue its work.
         `progress(done, items)` follows each chunk, and cancels by returning False or by raising.
         """
+        self._core.done = 0
         inner = getattr(work, "_kernel", None)  # of a pyopencl.Kernel
         work = inner if isinstance(inner, Kernel) else work
         if not callable(work) or not (progress is None or callable(progress)):
