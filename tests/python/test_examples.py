@@ -1,32 +1,15 @@
-"""The examples and the C in the docs, built and run as their readers would."""
+"""The examples, built and run as their readers would."""
 
 import re
 import struct
-import subprocess
 import sys
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
+from programs import ROOT, build, run
 
-ROOT = Path(__file__).parents[2]
 SIZE, STEPS = 150, 301
-
-
-def run(*command, status=0):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
-    assert done.returncode == status, done.stderr
-    return done
-
-
-def build(source, folder):
-    """Links the very library that this process has loaded."""
-    library = Path(re.search(r"/.*/libwherry\.so.*", Path("/proc/self/maps").read_text())[0])
-    program = folder / source.stem
-    flags = ["-std=c11", "-Wall", "-Wextra", "-Werror", f"-I{ROOT / 'include'}"]
-    run("cc", *flags, source, library, f"-Wl,-rpath,{library.parent}", "-o", program)
-    return program
 
 
 def read_png(path):
@@ -111,13 +94,3 @@ def test_rgb_to_yuv_agrees_with_numpy(tmp_path):
     np.testing.assert_allclose(yuv, expected, rtol=0, atol=1.2)
     assert "no whole number" in run(*script, *files, status=1).stderr
     assert "60 of 60" in run(*script, files[-1], "--size", "8", "6").stderr
-
-
-@pytest.mark.parametrize("page", ["pipeline.md", "c-guide.md", "arrays.md"])
-def test_the_c_in_the_docs_prints_what_it_says(page, tmp_path):
-    code = "".join(re.findall(r"```c\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
-    promised = re.findall(r"/\* prints: (.*) \*/", code)
-    assert promised
-    source = tmp_path / "guide.c"
-    source.write_text(code)
-    assert run(build(source, tmp_path)).stdout.splitlines() == promised
