@@ -4,6 +4,8 @@ BUILD ?= build
 VENV ?= .venv
 JOBS ?= $(shell nproc)
 export VENV
+# The tests start Python hundreds of times, and an installed package has its bytecode.
+unexport PYTHONDONTWRITEBYTECODE
 
 bin := $(abspath $(VENV))/bin
 dev := $(abspath $(BUILD))/dev

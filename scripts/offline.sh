@@ -21,6 +21,7 @@ JOBS=${JOBS:-$(nproc)}
 PYTEST_JOBS=${PYTEST_JOBS:-$JOBS}
 PYTHON=$(command -v "${PYTHON:-python3}") || { echo "offline.sh: there is no Python" >&2; exit 2; }
 export PYTHONPATH=$BUILD/python${PYTHONPATH:+:$PYTHONPATH} PYTHONUNBUFFERED=1
+unset PYTHONDONTWRITEBYTECODE
 export WHERRY_CACHE_DIR=${WHERRY_CACHE_DIR:-$BUILD/kernel-cache}
 
 limited() { timeout --kill-after=10 "${STEP_SECONDS:-600}" "$@"; }
