@@ -11,6 +11,7 @@ from typing import Any
 
 from wherry import _opencl
 
+from ._constants import command_type
 from ._context import CommandQueue, Context
 from ._info import Wrapper, ask, created, expose
 from ._info_keys import event_info, profiling_info
@@ -82,6 +83,8 @@ class Event(Wrapper, _opencl.Event):
         return ProfilingInfoGetter(self)
 
     def get_info(self, param: int) -> Any:
+        if param == event_info.COMMAND_TYPE and self._is_of_launch:
+            return command_type.NDRANGE_KERNEL
         return ask("clGetEventInfo", self.handle, param)
 
     def get_profiling_info(self, param: int) -> int:

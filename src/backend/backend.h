@@ -176,6 +176,7 @@ typedef struct whi_native_backend {
     wh_status (*kernel_set)(void *kernel, wh_native_topic topic, int key, int64_t value);
     /* The driver's handle for a context, stream or event. */
     uintptr_t (*handle)(const void *object);
+    uintptr_t (*event_handle)(void *event); /* where an event may have yet to get one */
 
     wh_status (*context_bind)(void *context, bool current);
     wh_status (*stream_adopt)(void *context, uintptr_t handle, void **stream);

@@ -122,7 +122,10 @@ uintptr_t wh_native_context(const wh_context *context)
 
 uintptr_t wh_native_event(const wh_event *event)
 {
-    return event ? event->context->backend->native->handle(event->native) : 0;
+    if (!event)
+        return 0;
+    const whi_native_backend *native = event->context->backend->native;
+    return native->event_handle ? native->event_handle(event->native) : native->handle(event->native);
 }
 
 static wh_status expose(wh_stream *stream)

@@ -131,7 +131,9 @@ static void check_image_copies(const wh_image_options *shape, uint64_t height, u
     for (size_t i = 1; i < COUNT(path); i++) {
         copy.from = path[i - 1];
         copy.to = path[i];
-        OK(wh_copy_box(stream, &copy));
+        if (wh_copy_box(stream, &copy) != WH_OK)
+            fail_msg("step %zu, with an image of %d by %d in %d layers: %s", i, (int)shape->height,
+                     (int)shape->depth, (int)shape->layers, wh_error_message());
     }
     copy.from = path[3];
     copy.to = (wh_region){.host = direct};

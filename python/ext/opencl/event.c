@@ -157,6 +157,7 @@ static PyMethodDef methods[] = {
 
 static PyMemberDef members[] = {
     {"context", T_OBJECT_EX, offsetof(whpy_cl_event, context), READONLY, NULL},
+    {"_is_of_launch", T_BOOL, offsetof(whpy_cl_event, is_of_launch), READONLY, NULL},
     {0},
 };
 

@@ -192,5 +192,8 @@ PyObject *whpy_cl_launch(const whpy_cl_kernel *kernel, const whpy_cl_launch_requ
     int result = whpy_cl_begin(&command, request->queue, request->wait_for) < 0
                      ? -1
                      : issue(kernel, request, &command, values, count);
-    return whpy_cl_finish(&command, result, "clEnqueueNDRangeKernel", NULL);
+    PyObject *event = whpy_cl_finish(&command, result, "clEnqueueNDRangeKernel", NULL);
+    if (event)
+        ((whpy_cl_event *)event)->is_of_launch = true;
+    return event;
 }

@@ -54,6 +54,7 @@ typedef struct {
 typedef struct {
     whpy_event base;
     PyObject *context;
+    bool is_of_launch; /* though a marker may stand in for that */
     PyObject *ward; /* host memory that the command uses, until it is known to have ended */
 } whpy_cl_event;
 

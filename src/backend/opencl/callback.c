@@ -36,6 +36,7 @@ static void start_call(cl_event turn, cl_int state, void *call)
 static cl_int hold_queue(whi_cl_route *route, host_call *call)
 {
     cl_event turn = NULL;
+    whi_cl_event_settle(route->queue);
     cl_int result = whi_cl.marker(route->handle, route->wait_count, route->waits, &turn);
     if (result)
         return result;

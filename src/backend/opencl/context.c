@@ -129,7 +129,8 @@ wh_status whi_cl_context_synchronize(void *context)
     whi_cl_context *self = context;
     whi_text queues = {0};
     pthread_mutex_lock(&self->lock);
-    for (const whi_cl_queue *queue = self->queues; queue; queue = queue->next) {
+    for (whi_cl_queue *queue = self->queues; queue; queue = queue->next) {
+        whi_cl_event_settle(queue);
         whi_text_append(&queues, &queue->plain.handle, sizeof(cl_command_queue));
         if (!queues.failed)
             whi_cl.queue_retain(queue->plain.handle);

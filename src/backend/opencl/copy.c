@@ -118,9 +118,8 @@ static cl_int copy_texels(whi_cl_route *route, const end *to, const end *from, c
     const end *image = to->image ? to : from, *other = to->image ? from : to;
     size_t region[] = {copy->width / wh_texel_size(image->image->shape.format), copy->height, 1};
     region[has_layers_along_y(image->image) ? 1 : 2] = copy->depth;
-    size_t slice_pitch =
-        image->image->shape.depth || image->image->shape.layers ? other->slice_pitch : 0;
-    size_t row_pitch = has_layers_along_y(image->image) ? slice_pitch : other->row_pitch;
+    size_t slice_pitch = copy->depth > 1 ? other->slice_pitch : 0;
+    size_t row_pitch = copy->height * copy->depth > 1 ? other->row_pitch : 0;
     if (other->image)
         return WHI_CL_COMMAND(route, whi_cl.copy_image, route->handle, from->mem, to->mem,
                               from->origin, to->origin, region);

@@ -1,3 +1,6 @@
+/* Events. A launch's event is a third of its cost on some drivers, and PyOpenCL's interface gives one
+ * that most programs drop at once. While a queue's events go that way its launches ask for none, and
+ * an event that is kept after all gets a marker, right behind its launch. */
 #include "backend/opencl/opencl.h"
 
 #include <stdlib.h>
@@ -5,9 +8,58 @@
 /* An OpenCL event happens once, so recording replaces it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+/* Needs the lock. Does nothing for NULL, or for an event that has been seen. */
+static void end_unseen(whi_cl_event *event, bool is_kept)
+{
+    whi_cl_queue *queue = event ? event->unseen_in : NULL;
+    if (!queue)
+        return;
+    cl_command_queue handle = queue->plain.handle;
+    /* With no marker to be had, the launch must be over: an event with no handle says so. */
+    if (is_kept && !event->handle)
+        (whi_cl.marker(handle, 0, NULL, &event->handle) ? whi_cl.finish : whi_cl.flush)(handle);
+    atomic_store_explicit(&queue->dropped_unseen, is_kept ? 0 : queue->dropped_unseen + 1,
+                          memory_order_relaxed);
+    atomic_store_explicit(&queue->unseen, NULL, memory_order_release);
+    atomic_store_explicit(&event->unseen_in, NULL, memory_order_release);
+}
+
+static bool is_plain(const whi_cl_queue *queue)
+{
+    return !queue->is_out_of_order && !queue->is_profiled;
+}
+
+bool whi_cl_event_can_wait(const whi_cl_route *route)
+{
+    enum { HABIT = 8 };
+    return route->queue->dropped_unseen >= HABIT;
+}
+
+void whi_cl_event_set_unseen(whi_cl_event *event, cl_event handle, whi_cl_queue *queue)
+{
+    event->handle = handle;
+    if (!is_plain(queue))
+        return;
+    pthread_mutex_lock(&lock);
+    end_unseen(queue->unseen, true); /* another thread's */
+    atomic_store_explicit(&event->unseen_in, queue, memory_order_release);
+    atomic_store_explicit(&queue->unseen, event, memory_order_release);
+    pthread_mutex_unlock(&lock);
+}
+
+void whi_cl_event_settle(whi_cl_queue *queue)
+{
+    if (!queue->unseen)
+        return;
+    pthread_mutex_lock(&lock);
+    end_unseen(queue->unseen, true);
+    pthread_mutex_unlock(&lock);
+}
+
 void whi_cl_event_set(whi_cl_event *event, cl_event handle)
 {
     pthread_mutex_lock(&lock);
+    end_unseen(event, false);
     cl_event replaced = event->handle;
     event->handle = handle;
     pthread_mutex_unlock(&lock);
@@ -15,9 +67,10 @@ void whi_cl_event_set(whi_cl_event *event, cl_event handle)
         whi_cl.event_release(replaced);
 }
 
-cl_event whi_cl_event_get(const whi_cl_event *event)
+cl_event whi_cl_event_get(whi_cl_event *event)
 {
     pthread_mutex_lock(&lock);
+    end_unseen(event, true);
     cl_event handle = event->handle;
     if (handle)
         whi_cl.event_retain(handle);
@@ -30,6 +83,13 @@ static wh_status put_back(cl_event handle, wh_status status)
     if (handle)
         whi_cl.event_release(handle);
     return status;
+}
+
+uintptr_t whi_cl_event_handle(void *event)
+{
+    cl_event handle = whi_cl_event_get(event);
+    put_back(handle, WH_OK);
+    return (uintptr_t)handle;
 }
 
 wh_status whi_cl_event_status(cl_event handle, bool *done)
@@ -59,7 +119,7 @@ wh_status whi_cl_event_create(void *context, unsigned flags, void **event)
 
 void whi_cl_event_destroy(void *event)
 {
-    put_back(((whi_cl_event *)event)->handle, WH_OK);
+    whi_cl_event_set(event, NULL);
     free(event);
 }
 
@@ -101,6 +161,7 @@ wh_status whi_cl_stream_wait(void *stream, void *event)
     cl_event handle = whi_cl_event_get(event);
     if (!handle)
         return WH_OK;
+    whi_cl_event_settle(queue);
     bool is_foreign = ((const whi_cl_event *)event)->context->handle != queue->context->handle;
     cl_int result = is_foreign ? bridge(queue->context->handle, &handle) : CL_SUCCESS;
     if (!result)
@@ -124,7 +185,7 @@ wh_status whi_cl_event_query(void *event, bool *done)
     return put_back(handle, whi_cl_event_status(handle, done));
 }
 
-static wh_status read_time(const whi_cl_event *event, cl_ulong *nanoseconds)
+static wh_status read_time(whi_cl_event *event, cl_ulong *nanoseconds)
 {
     cl_event handle = whi_cl_event_get(event);
     bool done = false;

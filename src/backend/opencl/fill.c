@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 
+/* NVIDIA's driver hangs on a fill of 2 GiB, and then fails every call of the process. */
+static const uint64_t most_in_one_fill = 1024 * WHI_MIB;
+
 static void fill_on_host(void *fill)
 {
     whi_host_fill(fill);
@@ -35,7 +38,7 @@ static cl_int fill_row(whi_cl_route *route, cl_mem mem, const whi_fill *fill)
     cl_int result = CL_SUCCESS;
     for (size_t at = start, size; at < end && !result; at += size) {
         bool is_middle = at % period == 0 && end - at >= period;
-        size = is_middle ? (end - at) / period * period : sizeof(uint32_t);
+        size = is_middle ? whi_min(end - at, most_in_one_fill) / period * period : sizeof(uint32_t);
         result = WHI_CL_COMMAND(route, whi_cl.fill, route->handle, mem,
                                 twice + (at - start) % period, is_middle ? period : size, at, size);
     }

@@ -141,6 +141,10 @@ wh_status whi_cl_launch(void *stream, const whi_launch *launch)
     whi_cl_route *route = stream;
     wh_range range = range_of(launch);
     bool has_offset = range.offset[0] || range.offset[1] || range.offset[2];
+    if (route->is_linked) {
+        route->has_launched = true;
+        route->wants_event &= !whi_cl_event_can_wait(route);
+    }
     binding self = {launch->kernel};
     pthread_mutex_lock(&self.kernel->lock);
     wh_status status = set_args(&self, launch);

@@ -7,4 +7,4 @@ static uintptr_t handle(const void *object)
     return (uintptr_t) * (void *const *)object;
 }
 
-const whi_native_backend whi_cl_native = {.handle = handle};
+const whi_native_backend whi_cl_native = {.handle = handle, .event_handle = whi_cl_event_handle};

@@ -38,7 +38,7 @@ typedef struct whi_cl_context {
 typedef struct whi_cl_route {
     cl_command_queue handle;
     whi_cl_queue *queue;
-    bool is_linked, wants_event;
+    bool is_linked, wants_event, has_launched;
     const cl_event *waits; /* for its next command */
     cl_uint wait_count;
     cl_event last, newest; /* of the command before, and of the one that is being queued */
@@ -56,6 +56,9 @@ struct whi_cl_queue {
     /* The event of a late command, and that command's number, which may spare a wait its marker. */
     _Atomic(cl_event) latest;
     _Atomic uint64_t latest_number;
+    /* The event of its last command, if that is a launch and nobody has looked at the event. */
+    struct whi_cl_event *_Atomic unseen;
+    _Atomic uint64_t dropped_unseen; /* how many such events in a row were destroyed */
     pthread_mutex_t probe_lock;
     uint64_t commands_probed;
     cl_event probe;
@@ -64,6 +67,7 @@ struct whi_cl_queue {
 typedef struct whi_cl_event {
     cl_event handle; /* of its latest record, guarded by event.c's lock */
     const whi_cl_context *context;
+    whi_cl_queue *_Atomic unseen_in; /* then it may have no handle yet */
 } whi_cl_event;
 
 typedef struct whi_cl_kernel {
@@ -155,7 +159,14 @@ wh_status whi_cl_stream_call(void *stream, void (*run)(void *), void *data);
 /* event.c. Setting an event takes the caller's reference over, and getting one gives a reference.
  */
 void whi_cl_event_set(whi_cl_event *event, cl_event handle);
-cl_event whi_cl_event_get(const whi_cl_event *event);
+cl_event whi_cl_event_get(whi_cl_event *event);
+uintptr_t whi_cl_event_handle(void *event);
+/* Whether the route's launch need not give the event that was asked for. */
+bool whi_cl_event_can_wait(const whi_cl_route *route);
+/* Sets a new event, for a launch. `handle` is NULL if it could wait. */
+void whi_cl_event_set_unseen(whi_cl_event *event, cl_event handle, whi_cl_queue *queue);
+/* Comes before whatever is queued next, and before any answer about the queue's progress. */
+void whi_cl_event_settle(whi_cl_queue *queue);
 wh_status whi_cl_event_status(cl_event handle, bool *done);
 wh_status whi_cl_stream_wait(void *stream, void *event);
 wh_status whi_cl_event_create(void *context, unsigned flags, void **event);

@@ -15,6 +15,7 @@ static cl_int keep_in_order(const whi_cl_route *route)
 
 cl_int whi_cl_command_begin(whi_cl_route *route)
 {
+    whi_cl_event_settle(route->queue);
     return keep_in_order(route);
 }
 
@@ -92,6 +93,7 @@ static void forget_probe(whi_cl_queue *queue)
 void whi_cl_stream_destroy(void *stream)
 {
     whi_cl_queue *queue = stream;
+    whi_cl_event_settle(queue);
     pthread_mutex_lock(&queue->context->lock);
     whi_cl_queue **link = &queue->context->queues;
     while (*link != queue)
@@ -123,6 +125,7 @@ static wh_status finish(whi_cl_queue *queue)
 wh_status whi_cl_stream_synchronize(void *stream)
 {
     whi_cl_queue *queue = ((whi_cl_route *)stream)->queue;
+    whi_cl_event_settle(queue);
     WHI_TRY(whi_cl_await_turn(&queue->plain));
     return finish(queue);
 }
@@ -140,6 +143,7 @@ static cl_int send_probe(whi_cl_queue *queue)
 {
     uint64_t commands = queue->commands;
     cl_event marker = NULL;
+    whi_cl_event_settle(queue);
     cl_int result = whi_cl.marker(queue->plain.handle, 0, NULL, &marker);
     if (result)
         return result;
@@ -180,12 +184,14 @@ static wh_status issue_linked(whi_cl_route *route, const whi_links *links, whi_i
 {
     wh_status status = issue(data, route);
     /* An operation with no command of its own still waits, and still gives an event. */
-    if (status == WH_OK && !route->last && (route->wait_count || links->done))
+    if (status == WH_OK && !route->last && !route->has_launched && (route->wait_count || links->done))
         status =
             whi_cl_check(WHI_CL_COMMAND(route, whi_cl.marker, route->handle), "queue a marker");
     if (route->last && !route->queue->is_out_of_order && whi_is_interruptible())
         whi_cl_note_latest(route->queue, route->last);
-    if (status == WH_OK && links->done)
+    if (status == WH_OK && links->done && route->has_launched)
+        whi_cl_event_set_unseen(links->done, route->last, route->queue);
+    else if (status == WH_OK && links->done)
         whi_cl_event_set(links->done, route->last);
     else if (route->last)
         whi_cl.event_release(route->last);
@@ -195,6 +201,7 @@ static wh_status issue_linked(whi_cl_route *route, const whi_links *links, whi_i
 wh_status whi_cl_stream_link(void *stream, const whi_links *links, whi_issue issue, void *data)
 {
     whi_cl_queue *queue = stream;
+    whi_cl_event_settle(queue);
     cl_event waits[WHI_MOST_LINKS];
     cl_uint count = 0;
     for (size_t i = 0; i < links->after_count; i++)
