@@ -72,6 +72,8 @@ from ._gl import (
     have_gl,
 )
 from ._image import (
+    DTYPE_TO_CHANNEL_TYPE,
+    DTYPE_TO_CHANNEL_TYPE_NORM,
     Image,
     ImageDescriptor,
     ImageFormat,

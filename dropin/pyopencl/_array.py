@@ -63,6 +63,14 @@ def unwrap(value: Any, queue: cl.CommandQueue) -> Any:
     return tuple(unwrap(item, queue) for item in value) if type(value) is tuple else value
 
 
+def _class_of(operands: Iterable[Any]) -> type[Array]:
+    """A subclass's results are of that subclass."""
+    for operand in operands:
+        if isinstance(operand, Array):
+            return type(operand)
+    return Array
+
+
 def run(
     function: Callable[..., Any],
     *operands: Any,
@@ -85,7 +93,7 @@ def run(
     if out is None:
         if not isinstance(result, wherry.Array):
             return result
-        out = Array._around(result, queue, queue.context, Storage(result._memory))
+        out = _class_of(operands)._around(result, queue, queue.context, Storage(result._memory))
     out._storage.note_write(queue)
     return out
 
@@ -199,6 +207,21 @@ class Array:
     def _view(self, core: wherry.Array) -> Self:
         return self._around(core, self.queue, self.context, self._storage)
 
+    def _lay_over(self, data: Any, allocator: Allocator | None) -> None:
+        home = self.queue or self.context
+        layout: Any = {"data": data, "offset": self.offset, "strides": self.strides}
+        self._elements = Array(home, self.shape, self.dtype, "C", allocator, **layout)._elements
+
+    def _new_like_me(self, dtype: DTypeLike | None = None, queue: Queue = None) -> Self:
+        """Programs call this, though it is private in PyOpenCL too."""
+        return type(self)(
+            queue or self.queue or self.context,
+            self.shape,
+            self.dtype if dtype is None else dtype,
+            "F" if self.flags.fnc else "C",
+            self.allocator,
+        )
+
     def _check_binding(self) -> None:
         bound = getattr(self._storage.memory, "_queue", None)
         if bound is not None and self.queue is not None and bound != self.queue:
@@ -254,6 +277,10 @@ class Array:
         """What gives memory to the results of operations on this array; None for the pool."""
         return self._elements._allocator
 
+    @allocator.setter
+    def allocator(self, allocator: Allocator | None) -> None:
+        self._lay_over(self.base_data, allocator)
+
     def __len__(self) -> int:
         return len(self._elements)
 
@@ -282,6 +309,11 @@ class Array:
             self._storage.memory = cl.Buffer._from_core(self.context, buffer)
         return self._storage.memory
 
+    @base_data.setter
+    def base_data(self, data: Any) -> None:
+        self._lay_over(data, self.allocator)
+        self._storage = Storage(data, self.events.copy())
+
     @property
     def offset(self) -> int:
         """Where in `base_data` the first element is, in bytes."""
@@ -299,6 +331,10 @@ class Array:
     def events(self) -> list[cl.Event]:
         """What must end before the array is up to date. Its views share the list."""
         return self._storage.events
+
+    @events.setter
+    def events(self, events: Iterable[cl.Event]) -> None:
+        self._storage.events[:] = events
 
     def add_event(self, evt: cl.Event) -> None:
         """Makes later operations on the array wait for an event."""

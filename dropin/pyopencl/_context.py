@@ -21,7 +21,7 @@ from ._info_keys import (
     program_info,
     sampler_info,
 )
-from ._platform import Device, Platform, choose_devices, get_platforms
+from ._platform import Device, Platform, choose_devices, get_platforms, require
 
 # There is one object for each handle, since Wherry's pools and stream order belong to the object.
 _contexts: weakref.WeakValueDictionary[int, Context] = weakref.WeakValueDictionary()
@@ -52,6 +52,7 @@ def _devices_of_type(properties: dict[int, Any], kind: int) -> list[Device]:
 class Context(Wrapper, _opencl.Context):
     cache_dir: str | None = None
     _devices: list[Device]
+    _version: tuple[int, int]
 
     def __init__(
         self,
@@ -83,6 +84,8 @@ class Context(Wrapper, _opencl.Context):
     def _settle(self, handle: int) -> None:
         self._adopt(handle)
         self._devices = self.get_info(context_info.DEVICES)
+        self._has_one_device = len(self._devices) == 1
+        self._version = self._devices[0].platform._get_cl_version()
         _contexts[handle] = self
 
     @staticmethod
@@ -106,11 +109,14 @@ class Context(Wrapper, _opencl.Context):
         return ask("clGetContextInfo", self.handle, param)
 
     def set_default_device_command_queue(self, device: Device, queue: CommandQueue) -> None:
+        self._require((2, 1), "clSetDefaultDeviceCommandQueue")
         _opencl.call("clSetDefaultDeviceCommandQueue", self.handle, device.int_ptr, queue.int_ptr)
 
     def _get_cl_version(self) -> tuple[int, int]:
-        version: tuple[int, int] = self._devices[0].platform._get_cl_version()
-        return version
+        return self._version
+
+    def _require(self, version: tuple[int, int], routine: str) -> None:
+        require(self._version, version, routine)
 
     def __repr__(self) -> str:
         return f"<pyopencl.Context at {self.handle:#x} on {', '.join(map(repr, self._devices))}>"
@@ -120,6 +126,7 @@ class CommandQueue(Wrapper, _opencl.Queue):
     context: Context
     device: Device
     int_ptr: int
+    properties: int
 
     def __init__(
         self,
@@ -133,17 +140,18 @@ class CommandQueue(Wrapper, _opencl.Queue):
             on_device = properties & command_queue_properties.ON_DEVICE
             properties = [command_queue_info.PROPERTIES, properties] if on_device else properties
         place = context.int_ptr, (device or context._devices[0]).int_ptr
-        if isinstance(properties, Sequence):
+        if properties and isinstance(properties, Sequence):
+            context._require((2, 0), "clCreateCommandQueueWithProperties")
             making = "clCreateCommandQueueWithProperties", *place, pack([*properties, 0])
             with created("CommandQueue", *making) as handle:
                 self._settle(context, handle)
         else:
-            with created("CommandQueue", "clCreateCommandQueue", *place, properties) as handle:
+            with created("CommandQueue", "clCreateCommandQueue", *place, properties or 0) as handle:
                 self._settle(context, handle)
 
     def _settle(self, context: Context, handle: int) -> None:
-        is_plain = not ask("clGetCommandQueueInfo", handle, command_queue_info.PROPERTIES)
-        self._adopt(context, handle, is_plain)
+        self.properties = ask("clGetCommandQueueInfo", handle, command_queue_info.PROPERTIES)
+        self._adopt(context, handle, self.properties)
         self.int_ptr = handle
         self.device = self.get_info(command_queue_info.DEVICE)
         _queues[handle] = self
@@ -160,6 +168,11 @@ class CommandQueue(Wrapper, _opencl.Queue):
 
     def get_info(self, param: int) -> Any:
         return ask("clGetCommandQueueInfo", self.int_ptr, param)
+
+    def flush(self) -> None:
+        """Gets all its work under way, including what other libraries queued through `int_ptr`."""
+        self._issue_deferred()
+        _opencl.call("clFlush", self.int_ptr)
 
     def _get_cl_version(self) -> tuple[int, int]:
         return self.device._get_cl_version()

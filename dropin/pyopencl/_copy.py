@@ -139,6 +139,7 @@ def _shared(
     is_blocking: bool = True,
 ) -> Event:
     routine = "clEnqueueSVMMemcpy"
+    queue.context._require((2, 0), routine)
 
     def locate(side: Any, offset: int, is_written: bool) -> tuple[int, int]:
         is_shared = isinstance(side, SVMPointer)

@@ -11,7 +11,6 @@ from typing import Any
 
 from wherry import _opencl
 
-from ._constants import command_type
 from ._context import CommandQueue, Context
 from ._info import Wrapper, ask, created, expose
 from ._info_keys import event_info, profiling_info
@@ -83,12 +82,17 @@ class Event(Wrapper, _opencl.Event):
         return ProfilingInfoGetter(self)
 
     def get_info(self, param: int) -> Any:
-        if param == event_info.COMMAND_TYPE and self._is_of_launch:
-            return command_type.NDRANGE_KERNEL
+        if param == event_info.COMMAND_TYPE and self._command_type:
+            return self._command_type
         return ask("clGetEventInfo", self.handle, param)
 
     def get_profiling_info(self, param: int) -> int:
-        return int(ask("clGetEventProfilingInfo", self.handle, param))
+        handle = self.handle
+        # Work of several commands lasts from the end of one marker to the end of another.
+        if self._start and param not in (profiling_info.END, profiling_info.COMPLETE):
+            handle = self._start.handle
+            param = profiling_info.END if param == profiling_info.START else param
+        return int(ask("clGetEventProfilingInfo", handle, param))
 
     def set_callback(self, type: int, cb: Callable[[int], object]) -> None:
         """Calls `cb(status)`, on another thread, once the command reaches the status `type`."""

@@ -56,6 +56,8 @@ _PACKED_SIZES = {
 _TYPE_SIZES = _PACKED_SIZES | {
     kind: int(code[1]) for code, kind in [*_PLAIN_TYPES.items(), *_NORMALISED_TYPES.items()]
 }
+DTYPE_TO_CHANNEL_TYPE = {np.dtype(code): kind for code, kind in _PLAIN_TYPES.items()}
+DTYPE_TO_CHANNEL_TYPE_NORM = {np.dtype(code): kind for code, kind in _NORMALISED_TYPES.items()}
 # By the number of dimensions, and whether the last counts layers.
 _IMAGE_TYPES = {
     (1, False): mem_object_type.IMAGE1D,
@@ -185,7 +187,7 @@ class Image(MemoryObject):
             sizes = [*desc.shape, desc.array_size] if desc.array_size else desc.shape
             needed = texel_box(desc.image_type, format.itemsize, sizes[:3], desc.pitches).end()
             is_kept = bool(flags & mem_flags.USE_HOST_PTR)
-            is_written = is_kept and not flags & mem_flags.READ_ONLY
+            is_written = is_kept and bool(flags & (mem_flags.READ_WRITE | mem_flags.WRITE_ONLY))
             address = host_address("clCreateImage", hostbuf, needed, is_written)
             self.hostbuf = hostbuf if is_kept else None
         layout = struct.pack("II", format.channel_order, format.channel_data_type)
@@ -241,8 +243,8 @@ def image_from_array(
         raise _errors.invalid(routine, f"it needs a C-contiguous array of {channels} channels")
     orders = {1: channel_order.R, 2: channel_order.RG, 3: channel_order.RGB, 4: channel_order.RGBA}
     access = {"r": mem_flags.READ_ONLY, "w": mem_flags.WRITE_ONLY, "rw": mem_flags.READ_WRITE}
-    kind = (_NORMALISED_TYPES if norm_int else _PLAIN_TYPES).get(dtype.str[1:])
-    if kind is None or not dtype.isnative or channels not in orders or mode not in access:
+    kind = (DTYPE_TO_CHANNEL_TYPE_NORM if norm_int else DTYPE_TO_CHANNEL_TYPE).get(dtype)
+    if kind is None or channels not in orders or mode not in access:
         raise _errors.invalid(routine, f"no image has {channels} of {dtype}, in the mode {mode!r}")
     flags, shape = access[mode] | mem_flags.COPY_HOST_PTR, ary.shape[:axes][::-1]
     return Image(ctx, flags, ImageFormat(orders[channels], kind), shape, hostbuf=ary)
@@ -294,6 +296,7 @@ class Sampler(Wrapper, _opencl.Argument):
 
     def __init__(self, context: Context, *settings: Any) -> None:
         if len(settings) == 1:
+            context._require((2, 0), "clCreateSamplerWithProperties")
             listed = pack([*settings[0], 0])
             handle = _opencl.create("clCreateSamplerWithProperties", context.int_ptr, listed)
         else:

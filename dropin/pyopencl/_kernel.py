@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from typing import IO, Any
 
 import numpy as np
@@ -15,9 +16,9 @@ from ._constants import status_code
 from ._context import Context
 from ._dtypes import DtypedArgument, VectorArg
 from ._info import Wrapper, ask, created, expose, pack, words
-from ._info_keys import kernel_info, kernel_sub_group_info
+from ._info_keys import kernel_info, kernel_sub_group_info, kernel_work_group_info
 from ._platform import Device
-from ._program import _ARGUMENT_INFO, Program
+from ._program import Program
 
 _KINDS = {"i": "signed", "u": "unsigned", "f": "float"}
 _MOST_DIMENSIONS = 3
@@ -114,7 +115,19 @@ class Kernel(Wrapper, _opencl.Kernel):
         return ask("clGetKernelInfo", self.int_ptr, param)
 
     def get_work_group_info(self, param: int, device: Device | None) -> Any:
-        return ask("clGetKernelWorkGroupInfo", self.int_ptr, device and device.int_ptr, param)
+        asking = "clGetKernelWorkGroupInfo"
+        if param != kernel_work_group_info.LOCAL_MEM_SIZE:
+            return ask(asking, self.int_ptr, device and device.int_ptr, param)
+        # It counts the local arguments, and the shared cl_kernel has those of the last launch.
+        with self._created_in(self.program) as handle:
+            for index in range(self.num_args):
+                if isinstance(local := self._get_arg(index), LocalMemory):
+                    _opencl.call("clSetKernelArg", handle, index, local.size, None)
+            return ask(asking, handle, device and device.int_ptr, param)
+
+    def _created_in(self, program: Program) -> AbstractContextManager[int]:
+        name = self._kernel.name.encode() + b"\0"
+        return created("Kernel", "clCreateKernel", program.int_ptr, name)
 
     def get_arg_info(self, arg_index: int, param: int) -> Any:
         try:
@@ -123,13 +136,11 @@ class Kernel(Wrapper, _opencl.Kernel):
             if error.code != status_code.KERNEL_ARG_INFO_NOT_AVAILABLE or not self.program._source:
                 raise
         # The cache's binary has lost what the source said.
-        twin = Program(self.context, self.program._source)
-        twin._run_compiler("clBuildProgram", None, f"{self.program._options} {_ARGUMENT_INFO}")
-        name = self._kernel.name.encode() + b"\0"
-        with created("Kernel", "clCreateKernel", twin.int_ptr, name) as handle:
+        with self._created_in(self.program._described_twin()) as handle:
             return ask("clGetKernelArgInfo", handle, arg_index, param)
 
     def get_sub_group_info(self, device: Device, param: int, input_value: Any = None) -> Any:
+        self.context._require((2, 1), "clGetKernelSubGroupInfo")
         given = pack([] if input_value is None else np.atleast_1d(input_value).tolist())
         is_shape = param == kernel_sub_group_info.LOCAL_SIZE_FOR_SUB_GROUP_COUNT
         answer = np.zeros(_MOST_DIMENSIONS if is_shape else 1, np.uint64)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -23,6 +23,7 @@ from ._info_keys import image_info, mem_info, pipe_info
 Shape = SupportsIndex | Sequence[SupportsIndex]
 
 _CL_BUFFER_CREATE_TYPE_REGION = 0x1220
+_MOST_IN_ONE_FILL = 1 << 30  # NVIDIA's driver hangs on twice that
 _HOST_POINTER_FLAGS = mem_flags.USE_HOST_PTR | mem_flags.ALLOC_HOST_PTR | mem_flags.COPY_HOST_PTR
 
 
@@ -60,6 +61,8 @@ class MemoryObjectHolder(Wrapper, _opencl.Memory):
     def get_info(self, param: int) -> Any:
         if param == mem_info.SIZE:  # a pooled cl_mem may be larger
             return self.size
+        if param == mem_info.FLAGS and self._flags:
+            return self._flags
         return ask("clGetMemObjectInfo", self, param)
 
     def get_host_array(self, shape: Shape, dtype: DTypeLike, order: str = "C") -> NDArray[Any]:
@@ -130,6 +133,7 @@ class Pipe(MemoryObject):
         max_packets: int,
         properties: Sequence[int] = (),
     ) -> None:
+        context._require((2, 0), "clCreatePipe")
         listed = pack([*properties, 0]) if properties else None
         arguments = context.int_ptr, flags, packet_size, max_packets, listed
         with created("MemObject", "clCreatePipe", *arguments) as handle:
@@ -204,6 +208,21 @@ def pattern_bytes(pattern: Any) -> bytes:
     return memoryview(pattern).tobytes()
 
 
+def fill_in_parts(
+    queue: CommandQueue, wait_for: WaitList, size: int, fill: Callable[[WaitList, int, int], Event]
+) -> Event:
+    """Calls `fill(wait_for, start, size)` for each part, and gives an event for all of them."""
+    if not size:
+        return enqueue(queue, wait_for, "clEnqueueMarkerWithWaitList")
+    if size <= _MOST_IN_ONE_FILL:
+        return fill(wait_for, 0, size)
+    event = before = enqueue(queue, wait_for, "clEnqueueMarkerWithWaitList")
+    for start in range(0, size, _MOST_IN_ONE_FILL):
+        event = fill([event], start, min(size - start, _MOST_IN_ONE_FILL))
+    event._start = before
+    return event
+
+
 def enqueue_fill_buffer(
     queue: CommandQueue,
     mem: MemoryObjectHolder,
@@ -214,9 +233,13 @@ def enqueue_fill_buffer(
 ) -> Event:
     routine, pattern = "clEnqueueFillBuffer", pattern_bytes(pattern)
     mem._check_range(routine, offset, size)
-    if not size:
-        return enqueue(queue, wait_for, "clEnqueueMarkerWithWaitList")
-    return enqueue(queue, wait_for, routine, mem, pattern, len(pattern), offset, size)
+
+    def fill(waits: WaitList, start: int, count: int) -> Event:
+        return enqueue(
+            queue, waits, routine, mem, pattern, len(pattern), int(offset) + start, count
+        )
+
+    return fill_in_parts(queue, wait_for, size, fill)
 
 
 def enqueue_migrate_mem_objects(
@@ -231,5 +254,5 @@ def enqueue_migrate_mem_objects(
 
 
 def enqueue_copy_buffer_p2p_amd(*args: object, **kwargs: object) -> Event:
-    message = "Wherry does not copy between contexts; put both devices in one, and use enqueue_copy"
+    message = "use enqueue_copy, which also copies between contexts"
     raise _errors.refusal("clEnqueueCopyBufferP2PAMD", status_code.INVALID_OPERATION, message)

@@ -34,6 +34,13 @@ def _list_handles(function: str, *arguments: Any) -> list[int]:
     return [int(handle) for handle in handles]
 
 
+def require(present: tuple[int, int], needed: tuple[int, int], routine: str) -> None:
+    """The loader would pass the call to an older driver that has no such function, and crash."""
+    if present < needed:
+        message = "it needs OpenCL {}.{}, and the platform has {}.{}".format(*needed, *present)
+        raise _errors.refusal(routine, status_code.INVALID_OPERATION, message)
+
+
 class _Versioned(Wrapper):
     def _get_cl_version(self) -> tuple[int, int]:
         found = re.match(r"OpenCL (\d+)\.(\d+)", self.version)
@@ -86,11 +93,13 @@ class Device(_Versioned):
         return [Device.from_int_ptr(handle, retain=False) for handle in handles]
 
     def device_and_host_timer(self) -> tuple[int, int]:
+        require(self.platform._get_cl_version(), (2, 1), "clGetDeviceAndHostTimer")
         times = np.zeros(2, np.uint64)
         _opencl.call("clGetDeviceAndHostTimer", self.int_ptr, times[:1], times[1:])
         return int(times[0]), int(times[1])
 
     def host_timer(self) -> int:
+        require(self.platform._get_cl_version(), (2, 1), "clGetHostTimer")
         time = np.zeros(1, np.uint64)
         _opencl.call("clGetHostTimer", self.int_ptr, time)
         return int(time[0])

@@ -88,6 +88,7 @@ class Program(Wrapper, _opencl.Program):
     _source: str | None = None
     _native: Reference | None = None
     _module: wherry.Module | None = None
+    _twin: Program | None = None
     _options = ""
 
     def __init__(
@@ -99,6 +100,7 @@ class Program(Wrapper, _opencl.Program):
         if binaries is not None:
             self._load(list(source), [bytes(binary) for binary in binaries])
         elif is_spirv(source):
+            context._require((2, 1), "clCreateProgramWithIL")
             self._create("clCreateProgramWithIL", source, len(source))
         elif isinstance(source, (str, bytes)):
             self._source = source if isinstance(source, str) else source.decode(errors="replace")
@@ -156,10 +158,9 @@ class Program(Wrapper, _opencl.Program):
         devices: Sequence[Device] | None = None,
         cache_dir: str | None = None,
     ) -> Program:
-        self._module, self._options = None, self._full_options(options)
+        self._module, self._twin, self._options = None, None, self._full_options(options)
         if self._source is None or (devices and set(devices) != set(self._context.devices)):
-            line = self._options if self._source is None else f"{self._options} {_ARGUMENT_INFO}"
-            self._run_compiler("clBuildProgram", devices, line)
+            self._run_compiler("clBuildProgram", devices, self._options_that_describe())
             return self
         try:
             module = wherry.Module(
@@ -177,6 +178,25 @@ class Program(Wrapper, _opencl.Program):
         if module.log:
             compiler_output(module.log)
         return self
+
+    def _options_that_describe(self) -> str:
+        """Asked to keep parameters, NVIDIA's compiler writes bad PTX for a kernel that has none."""
+        if self._source is None or (
+            self._context.devices[0].platform.name == "NVIDIA CUDA"
+            and re.search(r"\(\s*(void\s*)?\)\s*\{", self._source)
+        ):
+            return self._options
+        return f"{self._options} {_ARGUMENT_INFO}"
+
+    def _described_twin(self) -> Program:
+        """The source built anew, to tell its parameters. For the above, each kernel gets some."""
+        if self._twin is None:
+            bare = [kernel.function_name for kernel in self.all_kernels() if not kernel.num_args]
+            head = "".join(f"#define {name}(none) {name}(int wherry_unused)\n" for name in bare)
+            twin = Program(self._context, f"{head}{self._source}")
+            twin._run_compiler("clBuildProgram", None, f"{self._options} {_ARGUMENT_INFO}")
+            self._twin = twin
+        return self._twin
 
     def _take(self, module: wherry.Module) -> wherry.Module:
         self._module = module
@@ -206,13 +226,14 @@ class Program(Wrapper, _opencl.Program):
         names = [_c_string(name) for name, _ in headers]
         handles = pack(header._native_handle() for _, header in headers)
         self._module, self._options = None, self._full_options(options)
-        line = f"{self._options} {_ARGUMENT_INFO}"
+        line = self._options_that_describe()
         self._run_compiler(
             "clCompileProgram", devices, line, len(names), handles, _addresses(names)
         )
         return self
 
     def set_specialization_constant(self, spec_id: int, buffer: Any) -> None:
+        self._context._require((2, 2), "clSetProgramSpecializationConstant")
         value = memoryview(buffer).tobytes()
         _opencl.call("clSetProgramSpecializationConstant", self.int_ptr, spec_id, len(value), value)
 

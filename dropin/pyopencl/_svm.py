@@ -16,9 +16,14 @@ from ._constants import map_flags, mem_flags, svm_mem_flags
 from ._context import CommandQueue, Context
 from ._event import Event, WaitList, enqueue
 from ._info import pack
-from ._memory import Buffer, Layout, Shape, pattern_bytes
+from ._memory import Buffer, Layout, Shape, fill_in_parts, pattern_bytes
 
 _FINE = svm_mem_flags.READ_WRITE | svm_mem_flags.SVM_FINE_GRAIN_BUFFER
+
+
+def allocate_shared(context: Context, size: int, alignment: int, flags: int) -> wherry.Buffer:
+    context._require((2, 0), "clSVMAlloc")
+    return _opencl.allocate_shared(context, size, alignment, flags)
 
 
 class SVMPointer(_opencl.Argument):
@@ -43,23 +48,23 @@ class SVMPointer(_opencl.Argument):
         flags: int,
         is_blocking: bool = True,
         wait_for: WaitList = None,
+        size: int | None = None,
     ) -> SVMMap:
-        arguments = False, flags, self._address("clEnqueueSVMMap"), self.size
+        queue.context._require((2, 0), "clEnqueueSVMMap")
+        size = self.size if size is None else size
+        if size > self.size:
+            raise _errors.invalid("clEnqueueSVMMap", f"{size} bytes run past {self.size}")
+        arguments = False, flags, self._address("clEnqueueSVMMap"), size
         event = enqueue(queue, wait_for, "clEnqueueSVMMap", *arguments)
         if is_blocking:
             event.wait()
         return SVMMap(self, self.buf, queue, event)
 
-    def map_ro(
-        self, queue: CommandQueue, *, is_blocking: bool = True, wait_for: WaitList = None
-    ) -> SVMMap:
-        return self.map(queue, flags=map_flags.READ, is_blocking=is_blocking, wait_for=wait_for)
+    def map_ro(self, queue: CommandQueue, **options: Any) -> SVMMap:
+        return self.map(queue, flags=map_flags.READ, **options)
 
-    def map_rw(
-        self, queue: CommandQueue, *, is_blocking: bool = True, wait_for: WaitList = None
-    ) -> SVMMap:
-        flags = map_flags.READ | map_flags.WRITE
-        return self.map(queue, flags=flags, is_blocking=is_blocking, wait_for=wait_for)
+    def map_rw(self, queue: CommandQueue, **options: Any) -> SVMMap:
+        return self.map(queue, flags=map_flags.READ | map_flags.WRITE, **options)
 
     def as_buffer(
         self, ctx: Context, *, flags: int | None = None, size: int | None = None
@@ -100,10 +105,12 @@ class SVMAllocation(SVMPointer):
         flags: int,
         queue: CommandQueue | None = None,
     ) -> None:
-        self._memory = _opencl.allocate_shared(context, size, alignment, flags)
-        self._context, self._queue = context, queue
-        self.svm_ptr, self.size = self._memory.address, self._memory.size
-        self._stand_for_pointer(self._memory)
+        self._settle(context, allocate_shared(context, size, alignment, flags), queue)
+
+    def _settle(self, context: Context, memory: wherry.Buffer, queue: CommandQueue | None) -> None:
+        self._memory, self._context, self._queue = memory, context, queue
+        self.svm_ptr, self.size = memory.address, memory.size
+        self._stand_for_pointer(memory)
 
     def _live_memory(self, routine: str) -> wherry.Buffer:
         if self._memory is None:
@@ -204,14 +211,17 @@ def fill_shared(
     queue: CommandQueue, dest: Any, pattern: Any, offset: int, size: int | None, wait_for: WaitList
 ) -> Event:
     routine, pattern = "clEnqueueSVMMemFill", pattern_bytes(pattern)
+    queue.context._require((2, 0), routine)
     dest = dest if isinstance(dest, SVMPointer) else SVM(dest)
     size = dest.size - offset if size is None else size
     if not 0 <= offset <= offset + size <= dest.size:
         raise _errors.invalid(routine, f"{size} bytes at offset {offset} run past {dest.size}")
-    if not size:
-        return enqueue(queue, wait_for, "clEnqueueMarkerWithWaitList")
-    address = dest._address(routine) + offset
-    return enqueue(queue, wait_for, routine, address, pattern, len(pattern), size)
+    address = dest._address(routine) + int(offset)
+
+    def fill(waits: WaitList, start: int, count: int) -> Event:
+        return enqueue(queue, waits, routine, address + start, pattern, len(pattern), count)
+
+    return fill_in_parts(queue, wait_for, size, fill)
 
 
 def enqueue_svm_memfill(
@@ -228,5 +238,6 @@ def enqueue_svm_migrate_mem(
     queue: CommandQueue, svms: Iterable[SVMPointer], flags: int, wait_for: WaitList = None
 ) -> Event:
     routine, svms = "clEnqueueSVMMigrateMem", list(svms)
+    queue.context._require((2, 1), routine)
     addresses, sizes = pack(svm._address(routine) for svm in svms), pack(svm.size for svm in svms)
     return enqueue(queue, wait_for, routine, len(svms), addresses, sizes, flags)

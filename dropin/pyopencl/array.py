@@ -83,7 +83,8 @@ def empty_like(ary: Array, queue: Queue = OWN_QUEUE, allocator: Allocator | None
     queue = ary.queue if queue is OWN_QUEUE else queue
     strides = ary.strides if ary.flags.forc else None
     allocator = ary.allocator if allocator is None else allocator
-    return Array(queue or ary.context, ary.shape, ary.dtype, allocator=allocator, strides=strides)
+    home = queue or ary.context
+    return type(ary)(home, ary.shape, ary.dtype, allocator=allocator, strides=strides)
 
 
 def zeros_like(ary: Array) -> Array:
@@ -139,7 +140,15 @@ def diff(array: Array, queue: Queue = None, allocator: Allocator | None = None) 
 
 # ---- Views ----
 
-transpose, reshape = Array.transpose, Array.reshape
+
+def transpose(a: Array, axes: Sequence[int] | None = None) -> Array:
+    """A view with the axes permuted, or reversed."""
+    return a.transpose(axes)
+
+
+def reshape(a: Array, shape: Shape) -> Array:
+    """The same elements in another shape."""
+    return a.reshape(shape)
 
 
 def as_strided(

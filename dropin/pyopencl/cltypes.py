@@ -16,6 +16,7 @@ from ._dtypes import SCALARS, get_or_register_dtype
 
 vec_types: dict[tuple[np.dtype[Any], builtins.int], np.dtype[np.void]] = {}
 vec_type_to_scalar_and_count: dict[np.dtype[Any], tuple[np.dtype[Any], builtins.int]] = {}
+types = vec_types  # as pyopencl.array.vec.types
 
 
 def _vector_dtype(scalar: np.dtype[Any], count: builtins.int) -> np.dtype[np.void]:

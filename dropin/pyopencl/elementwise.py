@@ -7,22 +7,9 @@ from typing import Any
 import pyopencl as cl
 from pyopencl._array import Queue, WaitList, choose_queue, run
 from pyopencl._fragments import Arguments, Options, declare, make_kernel, run_with_event
+from pyopencl.tools import Argument, ScalarArg, VectorArg, dtype_to_ctype
 
-
-class _Span(cl.Event):
-    """The marker that follows some work. Its profile starts at the marker that precedes it."""
-
-    def __init__(self, before: cl.Event, after: cl.Event) -> None:
-        self._adopt(after.context, after.int_ptr)
-        self._before = before
-
-    def get_profiling_info(self, param: int) -> int:
-        """A time, in nanoseconds."""
-        if param in (cl.profiling_info.QUEUED, cl.profiling_info.SUBMIT):
-            return self._before.get_profiling_info(param)
-        if param == cl.profiling_info.START:
-            return self._before.get_profiling_info(cl.profiling_info.END)
-        return super().get_profiling_info(param)
+__all__ = ["Argument", "ElementwiseKernel", "ScalarArg", "VectorArg", "dtype_to_ctype"]
 
 
 class ElementwiseKernel:
@@ -70,4 +57,5 @@ class ElementwiseKernel:
             )
             before, wait_for = cl.enqueue_marker(queue), None
         _, after = run_with_event(self._kernel, args, queue, wait_for, range=range, slice=slice)
-        return after if before is None else _Span(before, after)
+        after._command_type, after._start = cl.command_type.NDRANGE_KERNEL, before
+        return after

@@ -28,7 +28,9 @@ static void discard(wh_buffer *buffer)
 {
     wh_context *context = buffer->context;
     whi_blocking_begin();
-    whi_fence_wait(&buffer->fence);
+    /* OpenCL itself keeps memory for the commands that name it. */
+    if (!whi_buffer_may_be_held_up(buffer))
+        whi_fence_wait(&buffer->fence);
     whi_registry_remove(buffer);
     /* The driver's own free waits for other libraries' work. */
     context->backend->memory_release(context->native, &buffer->memory);
@@ -125,25 +127,31 @@ static wh_status acquire(wh_context *context, whi_memory memory, unsigned flags,
     return WH_OK;
 }
 
-static wh_status refuse(const wh_context *context, uint64_t size, wh_memory_kind kind,
-                        int native_code)
+static void explain_shortage(const wh_context *context, uint64_t size, wh_memory_kind kind,
+                             int native_code)
 {
     uint64_t available = 0, most = context->device->info.max_buffer_bytes;
     if (most && size > most && size <= context->device->info.memory_bytes)
-        return whi_fail_native(WH_ERROR_MEMORY, native_code,
-                               "cannot allocate %" PRIu64 " bytes: %s allows %" PRIu64
-                               " in one buffer",
-                               size, context->device->info.id, most);
-    if (kind != WH_MEMORY_DEVICE ||
-        context->backend->memory_available(context->native, &available) != WH_OK)
-        return whi_fail_native(WH_ERROR_MEMORY, native_code,
-                               "out of memory: cannot allocate %" PRIu64 " bytes of %s memory",
-                               size, kind_names[kind]);
-    return whi_fail_native(WH_ERROR_MEMORY, native_code,
-                           "out of memory: cannot allocate %" PRIu64
-                           " bytes on %s, which has %" PRIu64 " free of %" PRIu64,
-                           size, context->device->info.id, available,
-                           context->device->info.memory_bytes);
+        whi_error_set(native_code,
+                      "cannot allocate %" PRIu64 " bytes: %s allows %" PRIu64 " in one buffer",
+                      size, context->device->info.id, most);
+    else if (kind != WH_MEMORY_DEVICE ||
+             context->backend->memory_available(context->native, &available) != WH_OK)
+        whi_error_set(native_code, "out of memory: cannot allocate %" PRIu64 " bytes of %s memory",
+                      size, kind_names[kind]);
+    else
+        whi_error_set(native_code,
+                      "out of memory: cannot allocate %" PRIu64 " bytes on %s, which has %" PRIu64
+                      " free of %" PRIu64,
+                      size, context->device->info.id, available,
+                      context->device->info.memory_bytes);
+}
+
+static wh_status refuse(const wh_context *context, uint64_t size, wh_memory_kind kind,
+                        int native_code)
+{
+    explain_shortage(context, size, kind, native_code);
+    return WH_ERROR_MEMORY;
 }
 
 static wh_status acquire_or_make_room(wh_context *context, uint64_t size, uint64_t capacity,

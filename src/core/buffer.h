@@ -38,6 +38,12 @@ struct wh_buffer {
 /* How many buffers of host memory any launch might write to. */
 extern atomic_size_t whi_open_host_buffers;
 
+/* Whether its fence may not pass until the program does something. */
+static inline bool whi_buffer_may_be_held_up(const wh_buffer *buffer)
+{
+    return whi_is_lent_address(buffer->memory.address) && whi_open_user_events;
+}
+
 /* allocation.c */
 bool whi_buffer_is_quarantined(const wh_buffer *buffer);
 

@@ -19,15 +19,14 @@ static void destroy(void *object)
 
 wh_status whi_event_wrap(wh_context *context, void *native, unsigned flags, wh_event **event)
 {
-    wh_event *self = calloc(1, sizeof *self);
+    /* Unlike calloc, malloc does not take the lock that a CPU driver's threads contend for. */
+    wh_event *self = malloc(sizeof *self);
     if (!self) {
         context->backend->event_destroy(native);
         return whi_out_of_memory();
     }
+    *self = (wh_event){.context = whi_retain(context), .native = native, .flags = flags};
     whi_object_init(&self->object, destroy);
-    self->context = whi_retain(context);
-    self->native = native;
-    self->flags = flags;
     pthread_mutex_init(&self->lock, NULL);
     *event = self;
     return WH_OK;

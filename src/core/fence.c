@@ -6,6 +6,8 @@
 #include <sched.h>
 #include <stdlib.h>
 
+atomic_size_t whi_open_user_events;
+
 static void add_point(whi_fence *fence, whi_timeline *timeline, uint64_t tick)
 {
     if (fence->count == fence->capacity) {

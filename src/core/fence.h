@@ -65,4 +65,8 @@ void whi_retire(wh_context *context, whi_retiree *retiree, void (*destroy)(void 
 /* Destroys the retirees and the closed streams whose time has come. */
 void whi_reap(wh_context *context);
 
+/* OpenCL's user events that are not set yet. Any fence may be behind one, and its setter may first
+ * wait for other work, so meanwhile nothing may be made to wait for a fence. */
+extern atomic_size_t whi_open_user_events;
+
 #endif

@@ -66,18 +66,10 @@ static wh_status check_shape(const wh_kernel *kernel, const wh_device_info *devi
     return WH_OK;
 }
 
-/* A launch can need memory, for its threads' stacks or for the kernel's own code. */
-__attribute__((cold, noinline)) static wh_status recover(wh_status status, wh_stream *stream,
-                                                         const whi_op *op, const wh_order *order)
+__attribute__((cold, noinline)) static wh_status blame(const wh_kernel *kernel, wh_status status)
 {
-    if (status == WH_ERROR_MEMORY) {
-        whi_buffers_trim(stream->context);
-        status = whi_submit(stream, op, order, NULL);
-    }
-    if (status == WH_OK)
-        return WH_OK;
-    return whi_fail_native(status, wh_error_native_code(), "kernel %s: %s",
-                           op->as.launch.kernel->name, wh_error_message());
+    return whi_fail_native(status, wh_error_native_code(), "kernel %s: %s", kernel->name,
+                           wh_error_message());
 }
 
 static wh_status pack_and_submit(wh_kernel *kernel, wh_stream *stream,
@@ -102,7 +94,7 @@ static wh_status pack_and_submit(wh_kernel *kernel, wh_stream *stream,
     WHI_TRY(check_shape(kernel, &stream->device->info, &op.as.launch.native));
     WHI_TRY(whi_pack(kernel, args, count, block, &op.as.launch.native.args_size));
     wh_status status = whi_submit(stream, &op, options->order, NULL);
-    return status == WH_OK ? WH_OK : recover(status, stream, &op, options->order);
+    return status == WH_OK ? WH_OK : blame(kernel, status);
 }
 
 wh_status wh_kernel_launch(wh_kernel *kernel, wh_stream *stream, const wh_launch_options *options,
@@ -120,6 +112,9 @@ wh_status wh_kernel_launch(wh_kernel *kernel, wh_stream *stream, const wh_launch
     if (count)
         WHI_REQUIRE(args);
     const wh_context *context = kernel->module->context;
+    if (stream->context != context && stream->context->device == context->device)
+        return whi_fail(WH_ERROR_VALUE, "kernel %s and the stream belong to different contexts",
+                        kernel->name);
     if (stream->context != context)
         return whi_fail(WH_ERROR_VALUE, "kernel %s is loaded on %s, but the stream is on %s",
                         kernel->name, context->device->info.id, stream->context->device->info.id);

@@ -125,7 +125,8 @@ uintptr_t wh_native_event(const wh_event *event)
     if (!event)
         return 0;
     const whi_native_backend *native = event->context->backend->native;
-    return native->event_handle ? native->event_handle(event->native) : native->handle(event->native);
+    return native->event_handle ? native->event_handle(event->native)
+                                : native->handle(event->native);
 }
 
 static wh_status expose(wh_stream *stream)

@@ -145,6 +145,23 @@ wh_status whi_opencl_stream_create(wh_context *context, const wh_device *device,
     return wrap_queue(context, native, stream);
 }
 
+static void close_user_event(cl_event event, cl_int state, void *unused)
+{
+    (void)event, (void)state, (void)unused;
+    whi_open_user_events--;
+}
+
+static void count_if_user_event(cl_event event)
+{
+    cl_uint type = 0;
+    WHI_CL_ASK(event_info, &type, event, CL_EVENT_COMMAND_TYPE);
+    if (type != CL_COMMAND_USER)
+        return;
+    whi_open_user_events++;
+    if (whi_cl.event_call(event, CL_COMPLETE, close_user_event, NULL) != CL_SUCCESS)
+        whi_open_user_events--;
+}
+
 wh_status wh_opencl_event_adopt(wh_context *context, void *handle, wh_event **event)
 {
     WHI_REQUIRE(event);
@@ -154,6 +171,7 @@ wh_status wh_opencl_event_adopt(wh_context *context, void *handle, wh_event **ev
     WHI_TRY(require_opencl(context));
     WHI_TRY(wh_event_create(context, NULL, event));
     whi_cl.event_retain(handle);
+    count_if_user_event(handle);
     whi_cl_event_set((*event)->native, handle);
     /* It counts as recorded, but says nothing of any stream's progress. */
     (*event)->record.point = (whi_point){context->default_stream.timeline, 0};
@@ -195,6 +213,8 @@ wh_status wh_opencl_buffer_adopt(wh_context *context, void *handle, void (*dispo
     WHI_REQUIRE(context);
     WHI_REQUIRE(handle);
     WHI_TRY(require_opencl(context));
+    /* The driver allocates at first use, and should have the room of the dead by then. */
+    whi_reap(context);
     whi_memory memory = {0};
     WHI_TRY(whi_cl_memory_adopt(context->native, handle, &memory));
     adopted_memory *self = malloc(sizeof *self);

@@ -76,7 +76,8 @@ static wh_buffer *take_out(whi_pool *pool, wh_buffer *buffer)
 /* The host, and other devices' kernels, do not wait at gates. */
 static bool obeys_gates(const wh_buffer *buffer)
 {
-    return !buffer->memory.host && !buffer->context->device->is_reached_by_peers;
+    return !buffer->memory.host && !buffer->context->device->is_reached_by_peers &&
+           !whi_buffer_may_be_held_up(buffer);
 }
 
 /* Whether it can be used with no question to the device, and without holding any stream up. */

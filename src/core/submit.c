@@ -149,7 +149,26 @@ __attribute__((noinline)) static wh_status submit_in_order(wh_stream *stream, co
     return status;
 }
 
-wh_status whi_submit(wh_stream *stream, const whi_op *op, const wh_order *order, bool *queued)
+static inline wh_status submit(wh_stream *stream, const whi_op *op, const wh_order *order,
+                               bool *queued)
 {
     return order ? submit_in_order(stream, op, order, queued) : queue_or_record(stream, op, queued);
+}
+
+/* A launch can need memory, for its threads' stacks or for the kernel's own code, and an OpenCL
+ * driver allocates a buffer at its first use. */
+__attribute__((cold, noinline)) static wh_status make_room(wh_stream *stream, const whi_op *op,
+                                                           const wh_order *order, bool *queued)
+{
+    /* These may have queued something that must not run twice. */
+    if (op->kind == WHI_OP_GRAPH || op->kind == WHI_OP_CALL)
+        return WH_ERROR_MEMORY;
+    whi_buffers_trim(stream->context);
+    return submit(stream, op, order, queued);
+}
+
+wh_status whi_submit(wh_stream *stream, const whi_op *op, const wh_order *order, bool *queued)
+{
+    wh_status status = submit(stream, op, order, queued);
+    return status == WH_ERROR_MEMORY ? make_room(stream, op, order, queued) : status;
 }

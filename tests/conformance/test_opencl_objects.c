@@ -131,6 +131,70 @@ OPENCL_TEST(a_user_event_holds_back_what_waits_for_it)
     assert_true(has_happened(go) && is_idle(waiter));
 }
 
+OPENCL_TEST(reusing_memory_does_not_put_a_stream_behind_a_user_event)
+{
+    gate *held = NULL;
+    wh_stream *other = new_stream(0);
+    OK(wh_stream_wait(stream, user_event(&held)));
+    for (int i = 0; i < 100; i++) {
+        wh_buffer *block = new_buffer(WH_MEMORY_DEVICE, 4);
+        OK(wh_fill(other, wh_at(block, 0), &i, sizeof i, 1));
+        wh_buffer_release(block);
+    }
+    OK(wh_context_trim(context));
+    OK(wh_stream_synchronize(other));
+    assert_false(is_idle(stream));
+}
+
+static void drop_events(wh_stream *queue, wh_ptr word)
+{
+    for (int i = 0; i < 20; i++) {
+        wh_event *done = NULL;
+        wh_launch_options shape = ONE_THREAD;
+        shape.order = &(wh_order){.done = &done};
+        OK(wh_launch(queue, kernel("append_digit"), shape, word, 0));
+        wh_event_release(done);
+    }
+}
+
+OPENCL_TEST(an_event_that_is_kept_after_many_were_dropped_ends_with_its_own_launch)
+{
+    wh_stream *queue = adopt_queue(0);
+    wh_ptr word = zero_word();
+    gate *first = hold(queue);
+    drop_events(queue, word);
+    wh_event *looked_at = append_after(queue, word, 1, NULL);
+    assert_false(has_happened(looked_at));
+    drop_events(queue, word);
+    wh_event *followed = append_after(queue, word, 2, NULL);
+    gate *second = hold(queue);
+    assert_false(has_happened(followed));
+    open_gate(first);
+    OK(wh_event_synchronize(followed));
+    assert_false(is_open(second));
+
+    open_gate(second);
+    drop_events(queue, word);
+    wh_event *last = append_after(queue, word, 3, NULL);
+    OK(wh_stream_synchronize(queue));
+    assert_true(has_happened(last) && wh_native_event(last));
+}
+
+static int fail_while_memory_is_cached(void *data, void *queue, unsigned count, void *const *waits,
+                                       void **event)
+{
+    enum { ALLOCATION_FAILURE = -4 };
+    (void)data, (void)queue, (void)count, (void)waits, (void)event;
+    return memory_info().cached_bytes ? ALLOCATION_FAILURE : 0;
+}
+
+OPENCL_TEST(a_command_that_runs_out_of_memory_gets_what_the_pool_holds)
+{
+    wh_buffer_release(new_buffer(WH_MEMORY_DEVICE, MIB));
+    assert_true(memory_info().cached_bytes);
+    OK(wh_opencl_enqueue(stream, "touch a buffer", fail_while_memory_is_cached, NULL, NULL));
+}
+
 OPENCL_TEST(an_out_of_order_queue_keeps_plain_operations_in_order)
 {
     wh_stream *loose = adopt_queue(OUT_OF_ORDER);

@@ -230,3 +230,16 @@ def test_an_exclusive_scan_can_leave_its_input(queue):
     x = cla.to_device(queue, np.int32([3, 1, 4, 1]))
     result = ExclusiveScanKernel(queue.context, np.int32, "max(a, b)", "-1")(x, "new")
     assert (result.get().tolist(), x.get().tolist()) == ([-1, 3, 3, 4], [3, 1, 4, 1])
+
+
+def test_a_subclass_keeps_its_class_and_attributes_can_be_replaced(queue):
+    class Field(cla.Array):
+        pass
+
+    a, b = Field(queue, 2, np.int32).fill(1), Field(queue, 2, np.int32).fill(2)
+    assert {type(x) for x in (a.copy(), a[1:], cla.empty_like(a), a._new_like_me())} == {Field}
+    a.base_data, b.base_data = b.base_data, a.base_data
+    a.allocator, a.events = tools.MemoryPool(tools.ImmediateAllocator(queue)), []
+    copy = a.copy()
+    assert (copy.get().tolist(), b.get().tolist()) == ([2, 2], [1, 1])
+    assert a.allocator.active_blocks == 1

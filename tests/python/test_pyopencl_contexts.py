@@ -208,3 +208,21 @@ def test_objects_that_were_never_initialised_are_refused():
     ):
         with pytest.raises(cl.LogicError):
             attempt()
+
+
+def test_an_old_platform_is_not_asked_for_functions_that_it_lacks():
+    context = cl.Context(shared()[0].devices)
+    queue, memory = cl.CommandQueue(context, properties=[]), cl.SVM(bytearray(4))
+    context._version = (1, 2)
+    for call in (
+        lambda: cl.csvm_empty(context, 1, "i4"),
+        lambda: memory.map_rw(queue),
+        lambda: cl.enqueue_copy(queue, memory, bytes(4)),
+        lambda: cl.enqueue_svm_memfill(queue, memory, bytes(1)),
+        lambda: cl.Pipe(context, 0, 4, 4),
+        lambda: cl.Sampler(context, []),
+        lambda: cl.Program(context, b"\x03\x02\x23\x07"),
+        lambda: cl.CommandQueue(context, properties=[cl.queue_properties.PROPERTIES, 0]),
+    ):
+        with pytest.raises(cl.LogicError, match="needs OpenCL 2"):
+            call()

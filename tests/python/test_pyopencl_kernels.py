@@ -229,3 +229,30 @@ def test_names_of_types():
     assert tools.get_arg_list_scalar_arg_dtypes(parameters) == [None, np.int64, np.uint32]
     with pytest.raises(ValueError, match="quaternion"):
         tools.parse_c_arg("quaternion q")
+
+
+def test_an_event_that_is_kept_after_many_were_dropped_is_still_a_launchs():
+    _, queue, program = shared()
+    out = upload(np.zeros(1, np.int32))
+    for _ in range(20):
+        program.mark(queue, (1,), None, out, 0)
+    event = program.mark(queue, (1,), None, out, 1)
+    queue.finish()
+    assert (event.command_type, event.command_queue) == (cl.command_type.NDRANGE_KERNEL, queue)
+    assert event.command_execution_status == cl.command_execution_status.COMPLETE
+
+
+@pytest.mark.parametrize("packed", [np.uint8([1, 2, 0, 0]), np.array(b"\1\2", "S4")])
+def test_bytes_in_an_array_make_up_an_integer(packed):
+    _, queue, program = shared()
+    out = upload(np.zeros(1, np.int32))
+    program.mark(queue, (1,), (1,), out, packed)
+    assert download(out).tolist() == [0x201 + 1]
+
+
+def test_local_memory_size_counts_a_kernels_own_arguments():
+    _, queue, program = shared()
+    kernel, key = program.reverse, cl.kernel_work_group_info.LOCAL_MEM_SIZE
+    kernel.set_arg(1, cl.LocalMemory(1024))
+    program.reverse(queue, (1,), (1,), upload(np.zeros(1, np.int32)), cl.LocalMemory(4096))
+    assert 1024 <= kernel.get_work_group_info(key, queue.device) < 2048

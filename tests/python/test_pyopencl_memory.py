@@ -233,7 +233,7 @@ def test_copies_of_images():
 def test_shared_virtual_memory_works_or_is_refused():
     context, queue, program = shared()
     if not characterize.has_coarse_grain_buffer_svm(queue.device):
-        with pytest.raises(cl.Error, match="shared virtual memory"):
+        with pytest.raises(cl.Error, match=r"shared virtual memory|needs OpenCL 2"):
             cl.csvm_empty(context, 8, np.int32)
         return
     array = cl.SVM(cl.csvm_empty(context, 8, np.int32))
@@ -273,3 +273,58 @@ def test_a_pool_reuses_memory_and_keeps_its_books():
         pool(1 << 50)
     assert tools.DeferredAllocator(context, FLAGS.READ_ONLY)(8).flags & FLAGS.READ_ONLY
     assert tools.DeferredAllocator(context)(0) is None
+
+
+def test_a_pool_of_shared_memory_reuses_a_block_once_its_work_is_done():
+    context, queue, program = shared()
+    if not characterize.has_coarse_grain_buffer_svm(queue.device):
+        pytest.skip("the device has no shared virtual memory")
+    pool = tools.SVMPool(tools.SVMAllocator(context, queue=queue))
+    block = pool(1000)
+    address = block.svm_ptr
+    with closed_gate() as gate:
+        program.mark(queue, (1,), None, block, 0, wait_for=[gate])
+        block.release()
+        other = pool(1000)
+        assert other.svm_ptr != address
+    queue.finish()
+    assert pool(1001).svm_ptr == address
+    assert pool.held_blocks == 1
+    with other.map_rw(queue, size=4) as mapped:
+        mapped[:4] = 0
+    pool.free_held()
+    assert pool.held_blocks == 0
+
+
+def test_a_pool_of_read_only_memory_reuses_it_too():
+    queue = shared()[1]
+    pool = tools.MemoryPool(tools.ImmediateAllocator(queue, FLAGS.READ_ONLY))
+    assert pool(100).flags == FLAGS.READ_ONLY
+    assert pool.held_blocks == 1
+
+
+def test_large_copies_keep_their_flags_and_their_profile():
+    """They are staged where the device has memory of its own."""
+    context, host = shared()[0], ramp(3 << 20)
+    queue = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+    flags = FLAGS.READ_ONLY | FLAGS.COPY_HOST_PTR
+    buffer, back = cl.Buffer(context, flags, hostbuf=host), np.empty_like(host)
+    event = cl.enqueue_copy(queue, back, buffer)
+    assert np.array_equal(back, host)
+    assert (buffer.flags, event.command_type) == (flags, cl.command_type.READ_BUFFER)
+    fastest_bytes_a_nanosecond = 1000
+    assert event.profile.end - event.profile.start > host.nbytes / fastest_bytes_a_nanosecond
+
+
+def test_a_long_fill_goes_in_parts(monkeypatch):
+    monkeypatch.setattr("pyopencl._memory._MOST_IN_ONE_FILL", 8)
+    buffer = upload(ramp(7))
+    cl.enqueue_fill_buffer(shared()[1], buffer, np.int32(9), 4, 20).wait()
+    assert download(buffer).tolist() == [0, 9, 9, 9, 9, 9, 6]
+
+
+def test_host_memory_that_is_read_only_can_be_used_unless_the_flags_say_it_is_written():
+    context = shared()[0]
+    assert download(cl.Buffer(context, FLAGS.USE_HOST_PTR, hostbuf=bytes(4))).tolist() == [0]
+    with pytest.raises(BufferError):
+        cl.Buffer(context, FLAGS.USE_HOST_PTR | FLAGS.READ_WRITE, hostbuf=bytes(4))

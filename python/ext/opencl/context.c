@@ -79,14 +79,20 @@ static PyGetSetDef context_getters[] = {
     {0},
 };
 
+static PyMemberDef context_members[] = {
+    {"_has_one_device", T_BOOL, offsetof(whpy_cl_context, has_one_device), 0, NULL},
+    {0},
+};
+
 PyTypeObject whpy_cl_context_type = {
-    WHPY_TYPE("wherry._opencl.Context", whpy_context),
+    WHPY_TYPE("wherry._opencl.Context", whpy_cl_context),
     .tp_base = &whpy_context_type,
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
     .tp_new = PyType_GenericNew,
     .tp_dealloc = (destructor)context_dealloc,
     .tp_methods = context_methods,
     .tp_getset = context_getters,
+    .tp_members = context_members,
 };
 
 /* ---- Queues ---- */
@@ -105,16 +111,18 @@ whpy_cl_queue *whpy_cl_to_queue(PyObject *value)
 
 static PyObject *queue_adopt(whpy_cl_queue *self, PyObject *args)
 {
+    enum { CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE = 1, CL_QUEUE_PROFILING_ENABLE = 2 };
     PyObject *home, *number;
-    int is_plain;
+    unsigned long properties;
     void *handle = NULL;
-    if (!PyArg_ParseTuple(args, "OOp", &home, &number, &is_plain))
+    if (!PyArg_ParseTuple(args, "OOk", &home, &number, &properties))
         return NULL;
     wh_context *context = whpy_cl_to_adoption(self->context, home, number, &handle);
     if (!context || WHPY_QUEUED(wh_opencl_stream_adopt(context, handle, &self->base.stream)) < 0)
         return whpy_cl_blame("clCreateCommandQueue");
     self->context = Py_NewRef(home);
-    self->is_plain = is_plain;
+    self->is_in_order = !(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    self->is_profiled = properties & CL_QUEUE_PROFILING_ENABLE;
     Py_RETURN_NONE;
 }
 
@@ -133,21 +141,18 @@ static PyObject *finish(PyObject *self, PyObject *Py_UNUSED(args))
     Py_RETURN_NONE;
 }
 
-/* Commands are flushed as they are queued. A query also sets deferred array work going. */
-static PyObject *flush(PyObject *self, PyObject *Py_UNUSED(args))
+static PyObject *issue_deferred(PyObject *self, PyObject *Py_UNUSED(args))
 {
-    const whpy_cl_queue *queue = whpy_cl_to_queue(self);
-    bool done;
-    if (!queue || WHPY_QUEUED(wh_stream_query(queue->base.stream, &done)) < 0)
+    if (!whpy_cl_to_queue(self) || WHPY_BLOCKING(wh_array_flush()) < 0)
         return whpy_cl_blame("clFlush");
     Py_RETURN_NONE;
 }
 
 static PyMethodDef queue_methods[] = {
     WHPY_METHOD("_adopt", queue_adopt, METH_VARARGS,
-                "Initialise it with a context, a cl_command_queue, and whether that is plain."),
+                "Initialise it with a context, a cl_command_queue, and its properties."),
     WHPY_METHOD("finish", finish, METH_NOARGS, "Wait for the queued commands."),
-    WHPY_METHOD("flush", flush, METH_NOARGS, "See that the queued commands get under way."),
+    WHPY_METHOD("_issue_deferred", issue_deferred, METH_NOARGS, "Queue the array work held back."),
     {0},
 };
 

@@ -2,6 +2,8 @@
 #include "../launch.h"
 #include "opencl.h"
 
+enum { CL_COMMAND_READ_BUFFER = 0x11F3, CL_COMMAND_WRITE_BUFFER = 0x11F4 };
+
 enum {
     QUEUE,
     DEST,
@@ -103,11 +105,17 @@ static int count_bytes(PyObject *given, const side *to, const side *from, uint64
     return 0;
 }
 
+bool whpy_cl_staging_pays(wh_context *context, uint64_t size)
+{
+    return size >= 8 << 20 && !wh_device_describe(wh_context_device(context))->shares_host_memory;
+}
+
 /* The core may stage a blocking copy in parts and then wait for the whole queue. A profiled queue
  * needs one event that spans the copy, and an out-of-order queue must wait for that alone. */
 static wh_status run(whpy_cl_command *command, wh_copy_options *copy, bool blocks)
 {
-    copy->mode = blocks && command->queue->is_plain ? WH_COPY_BLOCKING : WH_COPY_BORROWING;
+    bool is_plain = command->queue->is_in_order && !command->queue->is_profiled;
+    copy->mode = blocks && is_plain ? WH_COPY_BLOCKING : WH_COPY_BORROWING;
     copy->order = &command->order;
     wh_status status = wh_copy_box(command->stream, copy);
     return status == WH_OK && blocks && copy->mode == WH_COPY_BORROWING
@@ -115,8 +123,22 @@ static wh_status run(whpy_cl_command *command, wh_copy_options *copy, bool block
                : status;
 }
 
+/* Stages a blocking copy on a profiled queue, whose times are then those of two markers. */
+static int run_between_markers(whpy_cl_command *command, wh_copy_options *copy, PyObject **start)
+{
+    whpy_cl_command first;
+    PyObject *queue = (PyObject *)command->queue;
+    int result = whpy_cl_begin(&first, queue, command->waits) < 0 ? -1 : whpy_cl_mark(&first);
+    *start = whpy_cl_finish(&first, result, "clEnqueueMarkerWithWaitList", NULL);
+    copy->mode = WH_COPY_BLOCKING;
+    if (!*start || WHPY_BLOCKING(wh_copy_box(command->stream, copy)) < 0 ||
+        whpy_cl_mark(command) < 0)
+        return -1;
+    return WHPY_BLOCKING(wh_event_synchronize(command->done));
+}
+
 static int copy_between(whpy_cl_command *command, PyObject *const *given, side *to, side *from,
-                        bool blocks)
+                        bool blocks, PyObject **start)
 {
     wh_copy_options copy = {sizeof copy};
     if (open_side(to, true, given[DST_OFFSET], given[DEST_OFFSET], given[DEVICE_OFFSET]) < 0 ||
@@ -125,6 +147,10 @@ static int copy_between(whpy_cl_command *command, PyObject *const *given, side *
         return -1;
     copy.to = to->region;
     copy.from = from->region;
+    const whpy_cl_queue *queue = command->queue;
+    if (blocks && (to->is_host || from->is_host) && queue->is_profiled && queue->is_in_order &&
+        whpy_cl_staging_pays(wh_stream_context(command->stream), copy.width_bytes))
+        return run_between_markers(command, &copy, start);
     return WHPY_CALL(blocks || to->is_host || from->is_host || whpy_pending_callbacks,
                      run(command, &copy, blocks));
 }
@@ -136,9 +162,10 @@ static PyObject *copy_bytes(PyObject *const *given, side *to, side *from)
     if (blocks < 0)
         return NULL;
     whpy_cl_command command;
+    PyObject *start = NULL;
     int result = whpy_cl_begin(&command, given[QUEUE], given[WAIT_FOR]) < 0
                      ? -1
-                     : copy_between(&command, given, to, from, blocks);
+                     : copy_between(&command, given, to, from, blocks, &start);
     close_side(to);
     close_side(from);
     const char *routine = to->is_host ? "clEnqueueReadBuffer"
@@ -147,6 +174,12 @@ static PyObject *copy_bytes(PyObject *const *given, side *to, side *from)
     PyObject *event = whpy_cl_finish(&command, result, routine, host);
     if (event && blocks)
         Py_CLEAR(((whpy_cl_event *)event)->ward);
+    if (event && start) {
+        ((whpy_cl_event *)event)->start = Py_NewRef(start);
+        ((whpy_cl_event *)event)->command_type =
+            to->is_host ? CL_COMMAND_READ_BUFFER : CL_COMMAND_WRITE_BUFFER;
+    }
+    Py_XDECREF(start);
     return event;
 }
 

@@ -99,6 +99,7 @@ static void event_dealloc(whpy_cl_event *self)
 {
     if (self->ward && !whpy_is_closing())
         see_ward_off(self);
+    Py_XDECREF(self->start);
     PyObject *context = self->context;
     whpy_event_type.tp_dealloc((PyObject *)self);
     Py_XDECREF(context);
@@ -157,7 +158,8 @@ static PyMethodDef methods[] = {
 
 static PyMemberDef members[] = {
     {"context", T_OBJECT_EX, offsetof(whpy_cl_event, context), READONLY, NULL},
-    {"_is_of_launch", T_BOOL, offsetof(whpy_cl_event, is_of_launch), READONLY, NULL},
+    {"_command_type", T_UINT, offsetof(whpy_cl_event, command_type), 0, NULL},
+    {"_start", T_OBJECT, offsetof(whpy_cl_event, start), 0, NULL},
     {0},
 };
 

@@ -26,6 +26,11 @@ static PyObject *snapshot(PyObject *value)
     return PyBytes_FromObject(value);
 }
 
+static bool refers_to(PyObject *kept, const PyObject *value)
+{
+    return kept && PyWeakref_CheckRefExact(kept) && ((PyWeakReference *)kept)->wr_object == value;
+}
+
 /* With `weakly`, memory can still be freed: a program does not expect a past call to hold it. */
 static int keep(whpy_cl_kernel *self, size_t index, PyObject *value, bool weakly)
 {
@@ -34,10 +39,12 @@ static int keep(whpy_cl_kernel *self, size_t index, PyObject *value, bool weakly
         if (!self->values)
             return whpy_fail(WH_ERROR_MEMORY, "out of host memory");
     }
+    if (weakly && refers_to(self->values[index], value))
+        return 0;
+    weakly = weakly && whpy_cl_is_memory(value);
     if (self->values[index] == value && !weakly)
         return 0;
-    PyObject *kept =
-        weakly && whpy_cl_is_memory(value) ? PyWeakref_NewRef(value, NULL) : snapshot(value);
+    PyObject *kept = weakly ? PyWeakref_NewRef(value, NULL) : snapshot(value);
     if (!kept)
         return -1;
     Py_XSETREF(self->values[index], kept);
@@ -237,6 +244,15 @@ static PyObject *copy_args(whpy_cl_kernel *self, PyObject *value)
     Py_RETURN_NONE;
 }
 
+static PyObject *get_arg(whpy_cl_kernel *self, PyObject *number)
+{
+    uint64_t index;
+    if (!is_bound(self) || whpy_to_size(number, "index", &index) < 0)
+        return NULL;
+    bool is_set = self->values && index < (uint64_t)self->info->param_count && self->values[index];
+    return Py_NewRef(is_set ? self->values[index] : Py_None);
+}
+
 static void kernel_dealloc(whpy_cl_kernel *self)
 {
     for (int i = 0; self->values && i < self->info->param_count; i++)
@@ -256,6 +272,7 @@ static PyObject *get_int_ptr(whpy_cl_kernel *self, void *Py_UNUSED(closure))
 static PyMethodDef methods[] = {
     WHPY_METHOD("_bind", bind, METH_VARARGS, "Initialise it with a program and a wherry.Kernel."),
     WHPY_METHOD("_copy_args", copy_args, METH_O, "Set the arguments that a twin of it has."),
+    WHPY_METHOD("_get_arg", get_arg, METH_O, "What it keeps of an argument, or None."),
     WHPY_METHOD("set_arg", set_arg, WHPY_KEYWORDS,
                 "set_arg($self, index, arg)\n--\n\nSet one argument, and keep it alive."),
     WHPY_METHOD("set_args", set_args, METH_FASTCALL, "Set all the arguments, and keep them alive."),

@@ -2,6 +2,10 @@
 #include "../launch.h"
 #include "opencl.h"
 
+#include <numpy/arrayscalars.h>
+
+enum { CL_COMMAND_NDRANGE_KERNEL = 0x11F0 };
+
 /* ---- The range ---- */
 
 /* Gives the number of sizes, or -1. */
@@ -110,8 +114,20 @@ static int check_numbers(const wh_kernel_info *info, const wh_arg *args, size_t 
     return 0;
 }
 
+/* Characters, or several small numbers, that make up one number of the kernel's. */
+static bool is_packed_number(PyObject *value, const wh_param *param)
+{
+    if (param->kind != WH_PARAM_SIGNED && param->kind != WH_PARAM_UNSIGNED)
+        return false;
+    PyArrayObject *array = (PyArrayObject *)value;
+    if (!PyArray_Check(value))
+        return PyArray_IsScalar(value, String);
+    return PyArray_NBYTES(array) == param->size &&
+           (PyArray_ISSTRING(array) || (PyArray_ISINTEGER(array) && PyArray_SIZE(array) > 1));
+}
+
 /* Stands the drop-in's own spellings in for values that the wherry package does not know. */
-static PyObject *respell(PyObject *const *values, size_t count)
+static PyObject *respell(const wh_kernel_info *info, PyObject *const *values, size_t count)
 {
     PyObject *tuple = PyTuple_New((Py_ssize_t)count);
     for (size_t i = 0; tuple && i < count; i++) {
@@ -122,6 +138,8 @@ static PyObject *respell(PyObject *const *values, size_t count)
                 ((whpy_cl_argument *)value)->arg = wh_arg_buffer(NULL);
         } else if (PyObject_TypeCheck(value, &whpy_cl_queue_type)) {
             value = PyObject_CallMethod(value, "_as_argument", NULL);
+        } else if (i < (size_t)info->param_count && is_packed_number(value, &info->params[i])) {
+            value = PyObject_CallMethod(value, "tobytes", NULL);
         } else {
             Py_INCREF(value);
         }
@@ -137,7 +155,7 @@ static int launch_any(const whpy_cl_kernel *self, wh_stream *stream, const wh_la
                       PyObject *const *values, size_t count)
 {
     whpy_arguments arguments;
-    PyObject *tuple = respell(values, count);
+    PyObject *tuple = respell(self->info, values, count);
     int result = tuple ? whpy_to_kernel_arguments(self->info, PySequence_Fast_ITEMS(tuple), count,
                                                   &arguments)
                        : -1;
@@ -194,6 +212,6 @@ PyObject *whpy_cl_launch(const whpy_cl_kernel *kernel, const whpy_cl_launch_requ
                      : issue(kernel, request, &command, values, count);
     PyObject *event = whpy_cl_finish(&command, result, "clEnqueueNDRangeKernel", NULL);
     if (event)
-        ((whpy_cl_event *)event)->is_of_launch = true;
+        ((whpy_cl_event *)event)->command_type = CL_COMMAND_NDRANGE_KERNEL;
     return event;
 }

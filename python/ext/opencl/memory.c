@@ -1,7 +1,9 @@
 /* The base of pyopencl's memory objects, shared virtual memory, and arrays over mapped memory. */
 #include "opencl.h"
 
-enum { CL_MEM_USE_HOST_PTR = 1 << 3, CL_MEM_COPY_HOST_PTR = 1 << 5, CL_MEM_READ_ONLY = 1 << 2 };
+enum { CL_MEM_READ_WRITE = 1, CL_MEM_WRITE_ONLY = 1 << 1, CL_MEM_READ_ONLY = 1 << 2 };
+enum { CL_MEM_USE_HOST_PTR = 1 << 3, CL_MEM_COPY_HOST_PTR = 1 << 5 };
+enum { CL_INVALID_HOST_PTR = -37 };
 
 /* Takes over the reference to `buffer`. */
 static int settle(whpy_cl_memory *self, PyObject *context, wh_buffer *buffer)
@@ -56,23 +58,49 @@ static int create_buffer(whpy_cl_memory *self, PyObject *context, uint64_t flags
     return result;
 }
 
+static bool should_stage(PyObject *context, uint64_t flags, uint64_t size)
+{
+    const uint64_t access = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
+    return (flags & ~access) == CL_MEM_COPY_HOST_PTR &&
+           ((whpy_cl_context *)context)->has_one_device &&
+           whpy_cl_staging_pays(((whpy_context *)context)->context, size);
+}
+
+/* A GPU's driver would copy the bytes twice, and on one thread. */
+static int create_by_staging(whpy_cl_memory *self, PyObject *context, uint64_t flags, uint64_t size,
+                             const Py_buffer *host)
+{
+    if (create_buffer(self, context, flags & ~CL_MEM_COPY_HOST_PTR, size, &(Py_buffer){0}) < 0)
+        return -1;
+    self->flags = flags;
+    const wh_copy_options copy = {sizeof copy, .to.memory = wh_at(self->base.buffer, 0),
+                                  .from.host = host->buf, .width_bytes = size,
+                                  .mode = WH_COPY_BLOCKING};
+    return WHPY_BLOCKING(wh_copy_box(wh_context_stream(((whpy_context *)context)->context), &copy));
+}
+
 static int init_buffer(whpy_cl_memory *self, PyObject *context, uint64_t flags, uint64_t size,
                        PyObject *hostbuf)
 {
     Py_buffer host = {0};
     if (!whpy_is_given(hostbuf))
         return create_buffer(self, context, flags, size, &host);
-    bool is_written = flags & CL_MEM_USE_HOST_PTR && !(flags & CL_MEM_READ_ONLY);
+    bool is_written =
+        flags & CL_MEM_USE_HOST_PTR && flags & (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY);
     if (whpy_to_host(hostbuf, is_written, &host) < 0)
         return -1;
     int result = 0;
+    size = size ? size : (uint64_t)host.len;
     if (size > (uint64_t)host.len)
         result = whpy_fail(WH_ERROR_VALUE, "the size is %lu, but hostbuf has only %zd bytes", size,
                            host.len);
     else if (!(flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)))
-        result = whpy_fail(WH_ERROR_VALUE, "hostbuf needs the flag COPY_HOST_PTR or USE_HOST_PTR");
+        result = whpy_cl_refuse("create_buffer", CL_INVALID_HOST_PTR,
+                                "hostbuf needs the flag COPY_HOST_PTR or USE_HOST_PTR");
+    else if (should_stage(context, flags, size))
+        result = create_by_staging(self, context, flags, size, &host);
     else
-        result = create_buffer(self, context, flags, size ? size : (uint64_t)host.len, &host);
+        result = create_buffer(self, context, flags, size, &host);
     PyBuffer_Release(&host);
     return result;
 }
@@ -186,6 +214,7 @@ static PyMemberDef members[] = {
     {"context", T_OBJECT_EX, offsetof(whpy_cl_memory, context), READONLY, NULL},
     {"hostbuf", T_OBJECT, offsetof(whpy_cl_memory, hostbuf), 0, NULL},
     {"_is_image", T_BOOL, offsetof(whpy_cl_memory, is_image), 0, NULL},
+    {"_flags", T_ULONG, offsetof(whpy_cl_memory, flags), 0, NULL},
     {"_handle", T_ULONG, offsetof(whpy_cl_memory, handle), READONLY, NULL},
     {0},
 };

@@ -27,14 +27,17 @@ PyObject *whpy_cl_blame(const char *routine)
     return NULL;
 }
 
-int whpy_cl_check(const char *routine, int code)
+int whpy_cl_refuse(const char *routine, int code, const char *why)
 {
-    if (!code)
-        return 0;
     if (!whpy_cl_hooks.refusal)
         return whpy_fail(WH_ERROR_SYSTEM, "%s gave OpenCL error %d", routine, code);
-    raise_made(PyObject_CallFunction(whpy_cl_hooks.refusal, "si", routine, code));
+    raise_made(PyObject_CallFunction(whpy_cl_hooks.refusal, "sis", routine, code, why));
     return -1;
+}
+
+int whpy_cl_check(const char *routine, int code)
+{
+    return code ? whpy_cl_refuse(routine, code, "") : 0;
 }
 
 whpy_cl_function whpy_cl_find(const char *name)

@@ -19,7 +19,7 @@ WHPY_CL_PARTS(WHPY_CL_DECLARE_PART_)
 
 #define WHPY_CL_HOOKS(X)                                                                           \
     X(translate)       /* (a wherry.Error, routine) gives PyOpenCL's exception */                  \
-    X(refusal)         /* (routine, code) gives PyOpenCL's exception */                            \
+    X(refusal)         /* (routine, code, why) gives PyOpenCL's exception */                       \
     X(used_after_exit) /* a category of warning */                                                 \
     X(event_class)                                                                                 \
     X(nanny_class)                                                                                 \
@@ -37,6 +37,7 @@ PyObject *whpy_cl_blame(const char *routine);
 
 /* Gives 0 for CL_SUCCESS, and otherwise raises PyOpenCL's exception. */
 int whpy_cl_check(const char *routine, int code);
+int whpy_cl_refuse(const char *routine, int code, const char *why);
 
 /* A function of the OpenCL library, to cast to its real type. */
 typedef void (*whpy_cl_function)(void);
@@ -45,16 +46,24 @@ whpy_cl_function whpy_cl_find(const char *name);
 /* ---- Objects. `context` is the pyopencl.Context, and NULL until they are initialised. ---- */
 
 typedef struct {
+    whpy_context base;
+    bool has_one_device;
+} whpy_cl_context;
+
+typedef struct {
     whpy_stream base;
     PyObject *context;
-    bool is_plain;   /* in order, and not profiled */
+    bool is_in_order, is_profiled;
     bool has_exited; /* its `with` block */
 } whpy_cl_queue;
 
 typedef struct {
     whpy_event base;
     PyObject *context;
-    bool is_of_launch; /* though a marker may stand in for that */
+    /* Where the handle is a marker that follows the command: its CL_COMMAND_ type, or else 0, and
+     * the event of a marker before it, or else NULL. */
+    unsigned command_type;
+    PyObject *start;
     PyObject *ward; /* host memory that the command uses, until it is known to have ended */
 } whpy_cl_event;
 
@@ -62,6 +71,7 @@ typedef struct {
     whpy_buffer base;
     PyObject *context, *hostbuf;
     void *handle;
+    unsigned long flags; /* those that were asked for, if the driver got others; or else 0 */
     bool is_image;
 } whpy_cl_memory;
 
@@ -115,6 +125,9 @@ PyObject *whpy_cl_finish(whpy_cl_command *command, int result, const char *routi
 
 /* Queues a command that does nothing but wait. */
 int whpy_cl_mark(whpy_cl_command *command);
+
+/* Whether the core's staging beats the driver by enough to be worth some more commands. */
+bool whpy_cl_staging_pays(wh_context *context, uint64_t size);
 
 /* ---- Launches (launch.c) ---- */
 

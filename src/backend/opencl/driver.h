@@ -83,6 +83,7 @@
     X(CL_FLOAT, 0x10DE) X(CL_ADDRESS_CLAMP_TO_EDGE, 0x1131) X(CL_ADDRESS_CLAMP, 0x1132)            \
     X(CL_ADDRESS_REPEAT, 0x1133) X(CL_ADDRESS_MIRRORED_REPEAT, 0x1134)                             \
     X(CL_FILTER_NEAREST, 0x1140) X(CL_FILTER_LINEAR, 0x1141) X(CL_PROGRAM_BINARY_SIZES, 0x1165)    \
+    X(CL_EVENT_COMMAND_TYPE, 0x11D1) X(CL_COMMAND_USER, 0x1204)                                    \
     X(CL_PROGRAM_BINARIES, 0x1166) X(CL_PROGRAM_KERNEL_NAMES, 0x1168)                              \
     X(CL_PROGRAM_NUM_KERNELS, 0x1167)                                                              \
     X(CL_PROGRAM_BUILD_LOG, 0x1183) X(CL_KERNEL_NUM_ARGS, 0x1191)                                  \

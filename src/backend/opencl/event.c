@@ -1,6 +1,6 @@
-/* Events. A launch's event is a third of its cost on some drivers, and PyOpenCL's interface gives one
- * that most programs drop at once. While a queue's events go that way its launches ask for none, and
- * an event that is kept after all gets a marker, right behind its launch. */
+/* Events. A launch's event is a third of its cost on some drivers, and PyOpenCL's interface gives
+ * one that most programs drop at once. While a queue's events go that way its launches ask for
+ * none, and an event that is kept after all gets a marker, right behind its launch. */
 #include "backend/opencl/opencl.h"
 
 #include <stdlib.h>

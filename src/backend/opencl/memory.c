@@ -44,7 +44,7 @@ static wh_status create_buffer(whi_cl_context *context, whi_memory *memory)
 static wh_status allocate_on_device(whi_cl_context *context, whi_memory *memory)
 {
     uint64_t others = atomic_fetch_add(&context->allocated, memory->size);
-    wh_status status = others + memory->size > context->memory_bytes
+    wh_status status = others + memory->size > context->memory_bytes * context->device_count
                            ? whi_cl_fail(CL_MEM_OBJECT_ALLOCATION_FAILURE, allocating)
                            : create_buffer(context, memory);
     if (status != WH_OK)

@@ -184,7 +184,8 @@ static wh_status issue_linked(whi_cl_route *route, const whi_links *links, whi_i
 {
     wh_status status = issue(data, route);
     /* An operation with no command of its own still waits, and still gives an event. */
-    if (status == WH_OK && !route->last && !route->has_launched && (route->wait_count || links->done))
+    if (status == WH_OK && !route->last && !route->has_launched &&
+        (route->wait_count || links->done))
         status =
             whi_cl_check(WHI_CL_COMMAND(route, whi_cl.marker, route->handle), "queue a marker");
     if (route->last && !route->queue->is_out_of_order && whi_is_interruptible())
