@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -50,20 +51,32 @@ static int spawn_with(const posix_spawn_file_actions_t *actions, const char *con
     return cause;
 }
 
-static int spawn(const char *const *argv, int output, pid_t *child)
+static int spawn(const char *const *argv, int input, int output, pid_t *child)
 {
     posix_spawn_file_actions_t actions;
     int cause = posix_spawn_file_actions_init(&actions);
     if (cause)
         return cause;
-    if (posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) ||
-        posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO) ||
-        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0))
+    if (posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO) ||
+        posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) ||
+        posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO))
         cause = ENOMEM;
     else
         cause = spawn_with(&actions, argv, child);
     posix_spawn_file_actions_destroy(&actions);
     return cause;
+}
+
+/* A socket, unlike a pipe, can be written to with no risk of SIGPIPE. */
+static void feed(int socket, const whi_text *input)
+{
+    for (size_t done = 0; done < input->size;) {
+        ssize_t sent = send(socket, input->data + done, input->size - done, MSG_NOSIGNAL);
+        if (sent < 0 && errno != EINTR)
+            break;
+        done += sent < 0 ? 0 : (size_t)sent;
+    }
+    shutdown(socket, SHUT_WR);
 }
 
 static void drain(int pipe_end, whi_text *output)
@@ -93,18 +106,43 @@ static wh_status cannot_run(wh_status status, const char *program, int cause)
     return whi_fail(status, "cannot run %s: %s", program, strerror_r(cause, reason, sizeof reason));
 }
 
+wh_status whi_process_start(const char *const *argv, whi_process *process)
+{
+    int output[2], input[2];
+    if (pipe2(output, O_CLOEXEC) != 0)
+        return cannot_run(WH_ERROR_SYSTEM, argv[0], errno);
+    wh_status status = WH_OK;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, input) == 0) {
+        *process = (whi_process){0, input[1], output[0]};
+        int cause = spawn(argv, input[0], output[1], &process->id);
+        close(input[0]);
+        if (cause) {
+            close(input[1]);
+            status = cannot_run(WH_ERROR_UNAVAILABLE, argv[0], cause);
+        }
+    } else {
+        status = cannot_run(WH_ERROR_SYSTEM, argv[0], errno);
+    }
+    close(output[1]);
+    if (status != WH_OK)
+        close(output[0]);
+    return status;
+}
+
+wh_status whi_process_finish(const whi_process *process, const whi_text *input, whi_text *output,
+                             int *exit_code)
+{
+    feed(process->input, input);
+    drain(process->output, output);
+    *exit_code = reap(process->id);
+    close(process->input);
+    close(process->output);
+    return whi_text_check(output);
+}
+
 wh_status whi_process_run(const char *const *argv, whi_text *output, int *exit_code)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return cannot_run(WH_ERROR_SYSTEM, argv[0], errno);
-    pid_t child = 0;
-    int cause = spawn(argv, ends[1], &child);
-    close(ends[1]);
-    if (!cause) {
-        drain(ends[0], output);
-        *exit_code = reap(child);
-    }
-    close(ends[0]);
-    return cause ? cannot_run(WH_ERROR_UNAVAILABLE, argv[0], cause) : whi_text_check(output);
+    whi_process process;
+    WHI_TRY(whi_process_start(argv, &process));
+    return whi_process_finish(&process, &(whi_text){0}, output, exit_code);
 }

@@ -4,6 +4,8 @@
 
 #include "base/file.h"
 
+#include <sys/types.h>
+
 /* Looks in PATH for a program, unless its name has a slash. */
 bool whi_process_find(const char *name, whi_path *path);
 
@@ -12,5 +14,16 @@ bool whi_process_find(const char *name, whi_path *path);
  * the application reaps children itself (SIGCHLD ignored) it is 0 whatever happened, so check the
  * program's product too. One that cannot be started gives WH_ERROR_UNAVAILABLE. */
 WH_MUST_USE wh_status whi_process_run(const char *const *argv, whi_text *output, int *exit_code);
+
+/* The same in two steps, for a program that can start up while its input is being made. It must
+ * read all of that before it writes much. One that has started must be finished. */
+typedef struct whi_process {
+    pid_t id;
+    int input, output;
+} whi_process;
+
+WH_MUST_USE wh_status whi_process_start(const char *const *argv, whi_process *process);
+WH_MUST_USE wh_status whi_process_finish(const whi_process *process, const whi_text *input,
+                                         whi_text *output, int *exit_code);
 
 #endif

@@ -80,6 +80,15 @@ static void what_nvcc_lets_pass_runs(void **state)
     unload(&loaded);
 }
 
+static int result_of(const char *source, const wh_compile_options *options)
+{
+    program loaded = load_source(source, options);
+    int out = 0;
+    run(&loaded, "k", 1, 1, (arguments){&out});
+    unload(&loaded);
+    return out;
+}
+
 static void plain_macros_need_no_preprocessor(void **state)
 {
     (void)state;
@@ -106,14 +115,34 @@ static void plain_macros_need_no_preprocessor(void **state)
     }
 
     /* The first compile runs the preprocessor, whatever its source. */
-    for (int round = 0; round < 2; round++) {
-        program loaded = load_source(
-            "#define N 3 + M\n#define M -1\n__global__ void k(int *p) { *p = N * 2 -M; }", NULL);
-        int out = 0;
-        run(&loaded, "k", 1, 1, (arguments){&out});
-        assert_int_equal(out, 2);
-        unload(&loaded);
+    const char *source =
+        "#define N 3 + M\n#define M -1\n__global__ void k(int *p) { *p = N * 2 -M; }";
+    for (int round = 0; round < 2; round++)
+        assert_int_equal(result_of(source, NULL), 2);
+}
+
+static void a_heading_is_kept_unless_it_can_change(void **state)
+{
+    (void)state;
+#define HEADING "#ifdef __CUDACC__\n#include <math.h>\n#endif\n"
+    assert_int_equal(result_of(HEADING "__global__ void k(int *p) { *p = FP_ZERO; }", NULL), 2);
+    program failed;
+    assert_refused(
+        try_compile(HEADING "__global__ void k(float_t *p) { *p = lost; }", NULL, &failed),
+        WH_ERROR_COMPILE, LIST("test.cu:4: error"));
+
+    whi_path folder, header;
+    assert_ok(whi_folder_make_temporary(&folder));
+    assert_ok(whi_path_set(&header, "%s/mine.h", folder.text));
+    for (int value = 1; value <= 2; value++) {
+        const char *text = value == 1 ? "enum { mine = 1 };" : "enum { mine = 2 };";
+        assert_ok(whi_file_write(header.text, text, strlen(text)));
+        assert_int_equal(
+            result_of("#include <mine.h>\n__global__ void k(int *p) { *p = mine; }",
+                      WH_OPTIONS(wh_compile_options, .include_dirs = LIST(folder.text))),
+            value);
     }
+    whi_folder_remove(folder.text);
 }
 
 static void run_floats(const char *const *options, float *values)
@@ -224,6 +253,7 @@ int run_compile_tests(void)
         cmocka_unit_test(assembly_that_nothing_reaches_is_allowed),
         cmocka_unit_test(what_nvcc_lets_pass_runs),
         cmocka_unit_test(plain_macros_need_no_preprocessor),
+        cmocka_unit_test(a_heading_is_kept_unless_it_can_change),
         cmocka_unit_test(options_are_honoured),
         cmocka_unit_test(casts_to_integers_saturate),
         cmocka_unit_test(bad_settings_are_explained),

@@ -1,5 +1,6 @@
 #include "source/cpu/macros.h"
 
+#include "base/util.h"
 #include "source/edit.h"
 
 #include <ctype.h>
@@ -106,4 +107,34 @@ bool whi_expand_plain_macros(const whi_text *source, const char *other_macros, w
     whi_edits_free(&edits);
     whi_tokens_free(&tokens);
     return is_done;
+}
+
+static size_t find_heading_end(const whi_tokens *tokens)
+{
+    size_t end = 0;
+    for (uint32_t at = 0; tokens->at[at].kind == WHI_TOKEN_DIRECTIVE;
+         at = tokens->at[at].match + 1) {
+        if (!whi_token_is_directive(tokens, at,
+                                    "include define undef pragma if ifdef ifndef elif else endif"))
+            return 0;
+        const whi_token *last = &tokens->at[tokens->at[at].match];
+        if (whi_token_is_directive(tokens, at, "include endif") && !last[1].conditional)
+            end = last->offset;
+    }
+    return end && tokens->source[end] == '\n' ? end + 1 : 0;
+}
+
+size_t whi_heading_size(const whi_text *source)
+{
+    static const char *const changeable[] = {"__has_include", "__DATE__", "__TIME"};
+    const char *text = whi_text_string(source);
+    whi_tokens tokens;
+    if (!strstr(text, "include") || whi_tokenize(text, source->size, &tokens) != WH_OK)
+        return 0;
+    size_t size = find_heading_end(&tokens);
+    whi_tokens_free(&tokens);
+    for (size_t i = 0; i < WHI_COUNT(changeable); i++)
+        if (memmem(text, size, changeable[i], strlen(changeable[i])))
+            return 0;
+    return size;
 }

@@ -70,9 +70,9 @@ static wh_status compile_translation(whi_build *build, whi_text *source,
     whi_text translated = {0};
     wh_status status = whi_translate(source, translation, &translated);
     if (status == WH_OK)
-        status = whi_build_write(build, "unit.ii", &translated);
+        status = whi_build_compile(build, &translated, object);
     whi_text_free(&translated);
-    return status == WH_OK ? whi_build_compile(build, object) : status;
+    return status;
 }
 
 static wh_status make_object(whi_build *build, const whi_compile_job *job, whi_text *object,
@@ -81,6 +81,7 @@ static wh_status make_object(whi_build *build, const whi_compile_job *job, whi_t
     whi_text source = {0};
     whi_translation translation = {build->folder.text, job->options.instances,
                                    build->tools.rewrites, build->is_watched};
+    whi_build_start_early(build);
     wh_status status = whi_cpu_preprocess(build, job, &source);
     take_messages(build, job, log);
     if (status == WH_OK)
@@ -89,6 +90,7 @@ static wh_status make_object(whi_build *build, const whi_compile_job *job, whi_t
         translation.may_rewrite = false;
         status = compile_translation(build, &source, &translation, object);
     }
+    whi_build_stop(build);
     take_messages(build, job, log);
     whi_text_free(&source);
     return status;

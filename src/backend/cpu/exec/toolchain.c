@@ -65,25 +65,42 @@ wh_status whi_build_write(const whi_build *build, const char *name, const whi_te
     return whi_file_write(path.text, whi_text_string(text), text->size);
 }
 
+static void add_product(const whi_build *build, whi_words *command, const char *product)
+{
+    whi_words_add(command, "-o");
+    whi_words_printf(command, "%s/%s", build->folder.text, product);
+}
+
+static wh_status start(const whi_words *command, whi_process *process)
+{
+    WHI_TRY(whi_words_check(command));
+    unlink(command->at[command->count - 1]);
+    return whi_process_start(whi_words_list(command), process);
+}
+
+/* The command's last word is the file that it makes. */
+static wh_status finish(whi_build *build, const whi_words *command, const whi_process *process,
+                        const whi_text *input, whi_text *contents)
+{
+    const char *product = command->at[command->count - 1];
+    int exit_code = 0;
+    whi_text_truncate(&build->messages, 0);
+    WHI_TRY(whi_process_finish(process, input, &build->messages, &exit_code));
+    if (exit_code || !whi_file_exists(product))
+        return whi_fail(WH_ERROR_COMPILE, "%s ended with status %d", command->at[0], exit_code);
+    return whi_file_read(product, contents);
+}
+
 /* Frees the command. */
 static wh_status run(whi_build *build, whi_words *command, const char *product, whi_text *contents)
 {
-    whi_path path;
-    int exit_code = 0;
-    wh_status status = whi_path_set(&path, "%s/%s", build->folder.text, product);
-    if (status == WH_OK) {
-        unlink(path.text);
-        whi_words_add(command, "-o");
-        whi_words_add(command, path.text);
-        status = whi_words_check(command);
-    }
-    whi_text_truncate(&build->messages, 0);
+    whi_process process;
+    add_product(build, command, product);
+    wh_status status = start(command, &process);
     if (status == WH_OK)
-        status = whi_process_run(whi_words_list(command), &build->messages, &exit_code);
-    if (status == WH_OK && (exit_code || !whi_file_exists(path.text)))
-        status = whi_fail(WH_ERROR_COMPILE, "%s ended with status %d", command->at[0], exit_code);
+        status = finish(build, command, &process, &(whi_text){0}, contents);
     whi_words_free(command);
-    return status == WH_OK ? whi_file_read(path.text, contents) : status;
+    return status;
 }
 
 /* What the preprocessor and the compiler must agree on. */
@@ -150,7 +167,7 @@ static void add_instrumentation(const whi_build *build, whi_words *command)
     whi_words_printf(command, "-fdebug-prefix-map=%s=<wherry>", build->folder.text);
 }
 
-wh_status whi_build_compile(whi_build *build, whi_text *object)
+static whi_words compile_command(const whi_build *build)
 {
     const whi_options *options = &build->options;
     whi_words command = start_command(build);
@@ -186,8 +203,66 @@ wh_status whi_build_compile(whi_build *build, whi_text *object)
         add_words(&command, "-g");
     if (options->warnings_are_errors)
         add_words(&command, "-Werror");
-    whi_words_printf(&command, "%s/unit.ii", build->folder.text);
-    return run(build, &command, "unit.o", object);
+    add_words(&command, "-x c++-cpp-output -");
+    add_product(build, &command, "unit.o");
+    return command;
+}
+
+static _Atomic long last_version;
+
+/* Before any compile, from a path such as /usr/lib/llvm-14/bin/clang or /usr/bin/g++-12. */
+static long likely_version(const whi_toolchain *tools)
+{
+    whi_path real;
+    if (last_version || !realpath(tools->compiler.text, real.text))
+        return last_version;
+    const char *dash = strrchr(real.text, '-');
+    return dash ? strtol(dash + 1, NULL, 10) : 0;
+}
+
+void whi_build_start_early(whi_build *build)
+{
+    *(build->tools.is_clang ? &build->clang_version : &build->gcc_version) =
+        likely_version(&build->tools);
+    build->early_command = compile_command(build);
+    if (start(&build->early_command, &build->early) != WH_OK)
+        whi_words_free(&build->early_command);
+}
+
+void whi_build_stop(whi_build *build)
+{
+    whi_text unwanted = {0};
+    int exit_code;
+    if (build->early_command.count)
+        (void)!whi_process_finish(&build->early, &(whi_text){0}, &unwanted, &exit_code);
+    whi_text_free(&unwanted);
+    whi_words_free(&build->early_command);
+}
+
+static bool are_same(const whi_words *a, const whi_words *b)
+{
+    for (size_t i = 0; i < a->count && i < b->count; i++)
+        if (strcmp(a->at[i], b->at[i]) != 0)
+            return false;
+    return a->count && a->count == b->count;
+}
+
+wh_status whi_build_compile(whi_build *build, const whi_text *source, whi_text *object)
+{
+    last_version = build->clang_version + build->gcc_version;
+    whi_words command = compile_command(build);
+    whi_process process = build->early;
+    wh_status status = WH_OK;
+    if (are_same(&command, &build->early_command)) {
+        whi_words_free(&build->early_command);
+    } else {
+        whi_build_stop(build);
+        status = start(&command, &process);
+    }
+    if (status == WH_OK)
+        status = finish(build, &command, &process, source, object);
+    whi_words_free(&command);
+    return status;
 }
 
 /* Which libraries an object needs, from the fewest. */

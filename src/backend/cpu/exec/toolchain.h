@@ -4,6 +4,7 @@
 
 #include "base/elf.h"
 #include "base/file.h"
+#include "base/process.h"
 #include "source/options.h"
 
 typedef struct whi_toolchain {
@@ -24,15 +25,22 @@ typedef struct whi_build {
     bool is_watched;
     long clang_version, gcc_version; /* known after preprocessing; 0 for another compiler */
     whi_text messages;               /* of the last step */
+    whi_words early_command;         /* empty unless `early` is running */
+    whi_process early;
 } whi_build;
 
 WH_MUST_USE wh_status whi_build_write(const whi_build *build, const char *name,
                                       const whi_text *text);
 
-/* Each step reads the last one's product, and gives WH_ERROR_COMPILE if the tool refuses:
- * source/unit.cu, then unit.ii, then unit.o. */
+/* Starting up is a third of the compiler's time, so it can do that during the earlier steps, with
+ * the options that it is likely to need. whi_build_stop ends it if it has not been used. */
+void whi_build_start_early(whi_build *build);
+void whi_build_stop(whi_build *build);
+
+/* Each step gives WH_ERROR_COMPILE if the tool refuses. The first reads source/unit.cu, and the
+ * last unit.o. */
 WH_MUST_USE wh_status whi_build_preprocess(whi_build *build, whi_text *preprocessed);
-WH_MUST_USE wh_status whi_build_compile(whi_build *build, whi_text *object);
+WH_MUST_USE wh_status whi_build_compile(whi_build *build, const whi_text *source, whi_text *object);
 WH_MUST_USE wh_status whi_build_link(whi_build *build, const whi_elf *object, whi_text *library);
 
 #endif
