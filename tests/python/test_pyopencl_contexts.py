@@ -12,6 +12,7 @@ from opencl_fixtures import COMPLETE, closed_gate, download, shared, upload
 
 import pyopencl as cl
 import wherry
+from pyopencl.characterize import performance
 
 pytestmark = pytest.mark.opencl
 
@@ -226,3 +227,11 @@ def test_an_old_platform_is_not_asked_for_functions_that_it_lacks():
     ):
         with pytest.raises(cl.LogicError, match="needs OpenCL 2"):
             call()
+
+
+def test_transfers_are_timed(monkeypatch):
+    monkeypatch.setattr(performance, "_LEAST_SECONDS", 0.001)
+    context, queue, _ = shared()
+    for way in (performance.HostToDeviceTransfer, performance.DeviceToHostTransfer):
+        assert 1e4 < performance.transfer_bandwidth(queue, way, 1 << 16) < 1e13
+    assert 1e-8 < performance.get_profiling_overhead(context)[1] < 1

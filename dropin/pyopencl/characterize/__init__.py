@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice, product
 
-from . import _errors
-from ._constants import device_local_mem_type, device_svm_capabilities, device_type
-from ._context import Context
-from ._info_keys import kernel_work_group_info
-from ._platform import Device, Platform
-from ._program import Program
+from pyopencl import _errors
+from pyopencl._constants import device_local_mem_type, device_svm_capabilities, device_type
+from pyopencl._context import Context
+from pyopencl._info_keys import kernel_work_group_info
+from pyopencl._platform import Device, Platform
+from pyopencl._program import Program
 
 
 class CLCharacterizationWarning(UserWarning):
