@@ -23,18 +23,22 @@ add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wno-missing-field-initializers
 add_compile_options(-fno-omit-frame-pointer)
 find_package(Threads REQUIRED)
 
-file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS src/kernel/*)
-add_custom_command(
-  OUTPUT embedded_files.c
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/src/kernel -DOUTPUT=embedded_files.c -P
-          ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
-  DEPENDS cmake/Embed.cmake ${kernel_files}
-  VERBATIM)
+function(embed name folder)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*)
+  add_custom_command(
+    OUTPUT ${name}_files.c
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/${folder} -DNAME=whi_${name}
+            -DOUTPUT=${name}_files.c -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+    DEPENDS cmake/Embed.cmake ${files}
+    VERBATIM)
+endfunction()
+embed(embedded src/kernel)
+embed(page src/observe/trace/page)
 
 # Unit tests link this archive, to reach what the shared library hides.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/mpi/[^/]*$")
-add_library(wherry_objects OBJECT ${sources} embedded_files.c)
+add_library(wherry_objects OBJECT ${sources} embedded_files.c page_files.c)
 target_include_directories(wherry_objects PUBLIC include src)
 target_compile_options(wherry_objects PRIVATE -fno-semantic-interposition)
 target_link_libraries(wherry_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)

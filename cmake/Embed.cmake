@@ -1,5 +1,5 @@
-# cmake -DROOT=folder -DOUTPUT=file.c -P Embed.cmake
-# Writes the table that src/base/embedded.h declares, from every file under ROOT.
+# cmake -DROOT=folder -DNAME=name -DOUTPUT=file.c -P Embed.cmake
+# Writes NAME_files and NAME_digest, as src/base/embedded.h describes them, from every file under ROOT.
 file(GLOB_RECURSE paths RELATIVE "${ROOT}" "${ROOT}/*")
 list(FILTER paths EXCLUDE REGEX "(^|/)\\.")
 list(SORT paths)
@@ -17,5 +17,5 @@ foreach(path IN LISTS paths)
 endforeach()
 string(SHA256 digest "${hashes}")
 file(WRITE "${OUTPUT}" "#include \"base/embedded.h\"\n${arrays}"
-     "const whi_embedded_file whi_embedded_files[] = {\n${rows}    {NULL, NULL, 0}};\n"
-     "const char whi_embedded_digest[] = \"${digest}\";\n")
+     "const whi_embedded_file ${NAME}_files[] = {\n${rows}    {NULL, NULL, 0}};\n"
+     "const char ${NAME}_digest[] = \"${digest}\";\n")

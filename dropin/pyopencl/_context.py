@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from wherry import _opencl
+from wherry import _core, _opencl
 
 from . import _errors
 from ._constants import command_queue_properties, context_properties, device_type, status_code
@@ -22,6 +22,7 @@ from ._info_keys import (
     sampler_info,
 )
 from ._platform import Device, Platform, choose_devices, get_platforms, require
+from ._tracing import PROFILING, with_profiling
 
 # There is one object for each handle, since Wherry's pools and stream order belong to the object.
 _contexts: weakref.WeakValueDictionary[int, Context] = weakref.WeakValueDictionary()
@@ -127,6 +128,7 @@ class CommandQueue(Wrapper, _opencl.Queue):
     device: Device
     int_ptr: int
     properties: int
+    _hides_profiling = False
 
     def __init__(
         self,
@@ -139,6 +141,10 @@ class CommandQueue(Wrapper, _opencl.Queue):
         if properties and not isinstance(properties, Sequence):
             on_device = properties & command_queue_properties.ON_DEVICE
             properties = [command_queue_info.PROPERTIES, properties] if on_device else properties
+        if _core.start_trace() and (profiled := with_profiling(properties)):
+            self._hides_profiling = True
+            self._asked_for = [*properties, 0] if properties and isinstance(properties, Sequence) else []
+            properties = profiled
         place = context.int_ptr, (device or context._devices[0]).int_ptr
         if properties and isinstance(properties, Sequence):
             context._require((2, 0), "clCreateCommandQueueWithProperties")
@@ -150,9 +156,9 @@ class CommandQueue(Wrapper, _opencl.Queue):
                 self._settle(context, handle)
 
     def _settle(self, context: Context, handle: int) -> None:
-        self.properties = ask("clGetCommandQueueInfo", handle, command_queue_info.PROPERTIES)
-        self._adopt(context, handle, self.properties)
         self.int_ptr = handle
+        self.properties = self.get_info(command_queue_info.PROPERTIES)
+        self._adopt(context, handle, self.properties)
         self.device = self.get_info(command_queue_info.DEVICE)
         _queues[handle] = self
 
@@ -167,7 +173,12 @@ class CommandQueue(Wrapper, _opencl.Queue):
         return queue
 
     def get_info(self, param: int) -> Any:
-        return ask("clGetCommandQueueInfo", self.int_ptr, param)
+        answer = ask("clGetCommandQueueInfo", self.int_ptr, param)
+        if self._hides_profiling and param == command_queue_info.PROPERTIES:
+            return answer & ~PROFILING
+        if self._hides_profiling and param == command_queue_info.PROPERTIES_ARRAY:
+            return self._asked_for
+        return answer
 
     def flush(self) -> None:
         """Gets all its work under way, including what other libraries queued through `int_ptr`."""
@@ -188,6 +199,10 @@ class CommandQueue(Wrapper, _opencl.Queue):
     def __exit__(self, *exception: object) -> None:
         self.finish()
         self._has_exited = True
+
+
+def known_queue(handle: int) -> CommandQueue | None:
+    return _queues.get(handle)
 
 
 def _read_properties(answer: bytes) -> list[tuple[int, Any]]:

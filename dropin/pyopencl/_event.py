@@ -11,8 +11,10 @@ from typing import Any
 
 from wherry import _opencl
 
-from ._context import CommandQueue, Context
-from ._info import Wrapper, ask, created, expose
+from ._constants import status_code
+from ._context import CommandQueue, Context, known_queue
+from ._errors import refusal
+from ._info import Wrapper, ask, created, expose, unsigned
 from ._info_keys import event_info, profiling_info
 
 _NOTE = struct.Struct("ii")
@@ -87,6 +89,9 @@ class Event(Wrapper, _opencl.Event):
         return ask("clGetEventInfo", self.handle, param)
 
     def get_profiling_info(self, param: int) -> int:
+        queue = known_queue(unsigned(_opencl.query("clGetEventInfo", self.handle, event_info.COMMAND_QUEUE)))
+        if queue and queue._hides_profiling:
+            raise refusal("clGetEventProfilingInfo", status_code.PROFILING_INFO_NOT_AVAILABLE)
         handle = self.handle
         # Work of several commands lasts from the end of one marker to the end of another.
         if self._start and param not in (profiling_info.END, profiling_info.COMPLETE):

@@ -91,4 +91,12 @@ typedef struct wh_source {
  * block or call the library. Set it once, before other threads call in. */
 WH_API void wh_set_source_hook(wh_source (*hook)(void));
 
+/* Starts the trace that WHERRY_TRACE asks for, if any, as the first use of a device otherwise does.
+ * It sets environment variables, so that child processes write to the same file. */
+WH_API WH_MUST_USE wh_status wh_trace_start(bool *is_on);
+
+/* Ends the trace, if any, and writes it, as exit otherwise does: for a process that leaves by _exit
+ * or exec. Blocks for up to a second for queued work. */
+WH_API void wh_trace_finish(void);
+
 #endif

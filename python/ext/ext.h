@@ -25,7 +25,7 @@
 
 #define WHPY_PARTS(X)                                                                              \
     X(errors)                                                                                      \
-    X(source)                                                                                      \
+    X(observe)                                                                                     \
     X(threads)                                                                                     \
     X(arguments)                                                                                   \
     X(local)                                                                                       \

@@ -9,6 +9,7 @@ from typing import NoReturn
 from ._core import BACKENDS, VERSION, Device, find_device
 from ._devices import devices
 from ._install import install
+from ._process import start_trace
 from .errors import Error, UnavailableError
 
 
@@ -49,6 +50,16 @@ def _interpreter_options() -> list[str]:
     return [option for option in options if option != "-"]
 
 
+def _start_trace(path: str) -> None:
+    if not path or path.endswith(".py"):
+        sys.exit(f"wherry run: --trace needs a file to write, such as out.json, not {path!r}")
+    os.environ["WHERRY_TRACE"] = path
+    try:
+        start_trace()
+    except Error as error:
+        sys.exit(f"wherry run: {error}")
+
+
 def _run(options: argparse.Namespace, program: list[str]) -> NoReturn:
     """Replaces this process, so the program sees exactly what `python` would give it."""
     if sys.flags.ignore_environment:
@@ -58,7 +69,7 @@ def _run(options: argparse.Namespace, program: list[str]) -> NoReturn:
     if options.check:
         os.environ["WHERRY_CHECK"] = "1"
     if options.trace is not None:
-        os.environ["WHERRY_TRACE"] = os.path.abspath(options.trace)
+        _start_trace(options.trace)
     install()
     os.execv(sys.executable, [sys.executable, *_interpreter_options(), *program])
 

@@ -4,6 +4,7 @@ import atexit
 import os
 import sys
 import time
+from typing import NoReturn
 
 from . import _core, errors
 
@@ -13,6 +14,26 @@ _EXIT_PATIENCE_SECONDS = 5.0
 def start() -> None:
     _point_at_nvidia_wheels()
     atexit.register(_finish, os.getpid())
+    if start_trace():
+        _finish_trace_before_leaving()
+
+
+def start_trace() -> bool:
+    """Whether there is one. Python has its own copy of the environment, which children may get."""
+    variables = _core.start_trace()
+    os.environb.update(variables)
+    return bool(variables)
+
+
+def _finish_trace_before_leaving() -> None:
+    """The forked workers of multiprocessing leave by os._exit, which runs no exit handler."""
+    leave = os._exit
+
+    def finish_and_leave(status: int) -> NoReturn:
+        _core.finish_trace()
+        leave(status)
+
+    os._exit = finish_and_leave
 
 
 def _point_at_nvidia_wheels() -> None:

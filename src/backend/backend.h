@@ -4,6 +4,7 @@
 #ifndef WHI_BACKEND_BACKEND_H
 #define WHI_BACKEND_BACKEND_H
 
+#include "backend/stopwatch.h"
 #include "base/error.h"
 
 #include <wherry/native.h>
@@ -165,6 +166,7 @@ typedef struct whi_backend {
     const struct whi_native_backend *native;
     const struct whi_texture_backend *textures;
     const struct whi_gl_backend *gl; /* optional */
+    const whi_stopwatches *stopwatches;
 } whi_backend;
 
 /* What stands behind <wherry/native.h>. All slots but `handle` are optional. */

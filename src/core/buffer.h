@@ -23,6 +23,7 @@ struct wh_buffer {
     atomic_bool is_open_to_kernels; /* host memory that counts in whi_open_host_buffers */
     atomic_bool is_with_gl;         /* it is an OpenGL object's, which is not mapped */
     bool is_pooled, is_for_one_stream;
+    bool is_traced;    /* so it counts among the memory that the program holds */
     whi_span spans[2]; /* the device's addresses, and the host's if they differ */
 
     /* Guarded by the order lock. The fence is for the memory's previous user. */

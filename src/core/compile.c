@@ -122,10 +122,10 @@ wh_status whi_compile(const char *target, void *context, const char *source,
     whi_text_add(&text, source);
     whi_source_mend_line_ends(&text);
     job.source = text.data;
-    wh_status status = text.failed
-                           ? whi_out_of_memory()
-                           : WHI_ACT(fetch_or_compile(compiler, &job, &key, made), WHI_ACT_COMPILE,
-                                     .name = job.options.name, .was_cached = &made->was_cached);
+    wh_status status = text.failed ? whi_out_of_memory()
+                                   : WHI_ACT(fetch_or_compile(compiler, &job, &key, made),
+                                             WHI_ACT_COMPILE, .name = job.options.name, .job = &job,
+                                             .was_cached = &made->was_cached);
     whi_text_free(&key);
     whi_text_free(&text);
     if (status == WH_OK)

@@ -17,7 +17,7 @@ typedef enum whi_act_kind {
     WHI_ACT_RECORD,   /* stream, event; never in a capture */
     WHI_ACT_WAIT,     /* stream, event; never in a capture */
     WHI_ACT_ALLOCATE, /* context, size, made: allocated or registered */
-    WHI_ACT_COMPILE,  /* name, was_cached */
+    WHI_ACT_COMPILE,  /* name, job, was_cached */
     WHI_ACT_LOAD,     /* context, size */
 
     /* The host waits or, if `done` is set, only asks. */
@@ -54,6 +54,7 @@ typedef struct whi_act {
     wh_buffer *buffer;
     wh_graph *graph;
     const struct whi_op *op;
+    const struct whi_compile_job *job;
     const wh_order *order;
     const char *name;
     uint64_t address, size;

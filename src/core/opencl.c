@@ -138,6 +138,12 @@ wh_status wh_opencl_stream_adopt(wh_context *context, void *handle, wh_stream **
     return WH_OK;
 }
 
+void wh_opencl_stream_forgo_times(wh_stream *stream)
+{
+    if (stream)
+        stream->times_commands = false;
+}
+
 wh_status whi_opencl_stream_create(wh_context *context, const wh_device *device, wh_stream **stream)
 {
     void *native = NULL;

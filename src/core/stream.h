@@ -11,6 +11,7 @@ struct wh_stream {
     void *native;
     whi_timeline *timeline;
     wh_graph *_Atomic capture; /* changed under graph.c's lock */
+    void *traced;              /* what the tracer knows of it */
     unsigned priority;
     atomic_bool is_exposed;
     bool is_out_of_order; /* so one operation's end says nothing of those before it */

@@ -123,6 +123,8 @@ static PyObject *queue_adopt(whpy_cl_queue *self, PyObject *args)
     self->context = Py_NewRef(home);
     self->is_in_order = !(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     self->is_profiled = properties & CL_QUEUE_PROFILING_ENABLE;
+    if (!self->is_profiled)
+        wh_opencl_stream_forgo_times(self->base.stream);
     Py_RETURN_NONE;
 }
 

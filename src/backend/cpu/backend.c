@@ -34,4 +34,5 @@ const whi_backend whi_cpu_backend = {
     .kernel_occupancy = whi_cpu_kernel_occupancy,
     .native = &whi_cpu_native,
     .textures = &whi_cpu_textures,
+    .stopwatches = &whi_cpu_stopwatches,
 };

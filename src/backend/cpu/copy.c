@@ -32,7 +32,11 @@ wh_status whi_cpu_copy(void *stream, const whi_copy *copy)
     if (copy->mode != WH_COPY_QUEUED || copy->to.space == WHI_SPACE_ORDINARY ||
         set_aside > most_set_aside) {
         WHI_TRY(whi_cpu_queue_catch_up(stream));
-        return run_copy(&plain);
+        whi_cpu_stopwatch *stopwatch = whi_cpu_stopwatch_join();
+        whi_cpu_stopwatch_begin(stopwatch);
+        whi_host_copy(&plain);
+        whi_cpu_stopwatch_leave(stopwatch);
+        return WH_OK;
     }
 
     whi_copy *queued = whi_cpu_task_create(run_copy, sizeof *queued + set_aside);

@@ -4,6 +4,7 @@
 
 #include "backend/cpu/kernel.h"
 #include "backend/cpu/queue.h"
+#include "backend/cpu/stopwatch.h"
 
 #include <stdatomic.h>
 

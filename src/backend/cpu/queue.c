@@ -1,5 +1,6 @@
 #include "backend/cpu/queue.h"
 
+#include "backend/cpu/stopwatch.h"
 #include "base/util.h"
 #include "base/wait.h"
 #include "base/workers.h"
@@ -19,6 +20,7 @@ typedef struct task {
     wh_status (*run)(void *payload); /* NULL for a task that only marks or waits */
     struct task *after;              /* on another queue */
     struct task *next;
+    whi_cpu_stopwatch *stopwatch;
     pthread_t pusher;
     uint64_t ended_at;
     unsigned references;
@@ -115,7 +117,9 @@ static void run_first(whi_cpu_queue *queue)
     drop(running->after);
     if (running->run) {
         pthread_mutex_unlock(&lock);
+        whi_cpu_stopwatch_begin(running->stopwatch);
         wh_status status = running->run(running->payload);
+        whi_cpu_stopwatch_leave(running->stopwatch);
         pthread_mutex_lock(&lock);
         if (status != WH_OK && queue->queues->fault.status == WH_OK) {
             whi_error_keep(&queue->queues->fault, status);
@@ -159,6 +163,7 @@ static wh_status append(whi_cpu_queue *queue, task *added)
         }
         queue->has_thread = true;
     }
+    added->stopwatch = added->run ? whi_cpu_stopwatch_join() : NULL;
     *(queue->last ? &queue->last->next : &queue->first) = added;
     queue->last = added;
     queue->length++;

@@ -41,4 +41,5 @@ const whi_backend whi_cuda_backend = {
     .native = &whi_cuda_native,
     .textures = &whi_cuda_textures,
     .gl = &whi_cuda_gl,
+    .stopwatches = &whi_cuda_stopwatches,
 };

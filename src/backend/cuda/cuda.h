@@ -84,7 +84,8 @@ uint64_t whi_cuda_await_captures(void);
 void whi_cuda_graph_destroy(void *graph);
 wh_status whi_cuda_graph_launch(void *graph, void *stream);
 
-/* native.c */
+/* native.c and stopwatch.c */
 extern const whi_native_backend whi_cuda_native;
+extern const whi_stopwatches whi_cuda_stopwatches;
 
 #endif

@@ -33,4 +33,5 @@ const whi_backend whi_cl_backend = {
     .native = &whi_cl_native,
     .textures = &whi_cl_textures,
     .gl = &whi_cl_gl,
+    .stopwatches = &whi_cl_stopwatches,
 };

@@ -108,13 +108,29 @@ void whi_cl_memory_release(void *context, const whi_memory *memory);
 wh_status whi_cl_memory_adopt(void *context, cl_mem mem, whi_memory *memory);
 void whi_cl_memory_disown(uint64_t address);
 
+/* stopwatch.c. It is told of each command of its thread: before, when it says where the event is to
+ * go, and after, with the event if that went where it was `wanted`. */
+typedef struct whi_cl_stopwatch whi_cl_stopwatch;
+extern const whi_stopwatches whi_cl_stopwatches;
+extern atomic_bool whi_cl_has_stopwatches;
+extern _Thread_local whi_cl_stopwatch *whi_cl_running_stopwatch;
+cl_event *whi_cl_stopwatch_expect(whi_cl_stopwatch *self, cl_event *wanted);
+void whi_cl_stopwatch_note(whi_cl_stopwatch *self, cl_event event);
+
+static inline whi_cl_stopwatch *whi_cl_stopwatch_here(void)
+{
+    return whi_cl_has_stopwatches ? whi_cl_running_stopwatch : NULL;
+}
+
 /* stream.c. Every command is queued through WHI_CL_COMMAND, which adds the last three arguments. */
 cl_int whi_cl_command_begin(whi_cl_route *route);
 cl_int whi_cl_command_end(whi_cl_route *route, cl_int result);
 
 static inline cl_event *whi_cl_command_event(whi_cl_route *route)
 {
-    return route->wants_event ? &route->newest : NULL;
+    cl_event *wanted = route->wants_event ? &route->newest : NULL;
+    whi_cl_stopwatch *stopwatch = whi_cl_stopwatch_here();
+    return stopwatch ? whi_cl_stopwatch_expect(stopwatch, wanted) : wanted;
 }
 
 #define WHI_CL_COMMAND(route, function, ...)                                                       \

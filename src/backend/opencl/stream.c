@@ -21,6 +21,9 @@ cl_int whi_cl_command_begin(whi_cl_route *route)
 
 cl_int whi_cl_command_end(whi_cl_route *route, cl_int result)
 {
+    whi_cl_stopwatch *stopwatch = whi_cl_stopwatch_here();
+    if (stopwatch)
+        whi_cl_stopwatch_note(stopwatch, result ? NULL : route->newest);
     if (result)
         return result;
     route->queue->commands++;

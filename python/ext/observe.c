@@ -1,4 +1,5 @@
-/* Tells the checker and the tracer which line of the program a call came from. */
+/* Tells the checker and the tracer which line of the program a call came from, and starts and ends
+ * the trace. */
 #include "ext.h"
 
 #include <frameobject.h>
@@ -106,9 +107,40 @@ static wh_source current_source(void)
     return whpy_running_source();
 }
 
-int whpy_add_source(PyObject *Py_UNUSED(module))
+static PyObject *start_trace(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 {
+    bool is_on = false;
+    if (WHPY_BLOCKING(wh_trace_start(&is_on)) < 0)
+        return NULL;
+    if (!is_on)
+        return PyDict_New();
+    whpy_wants_sources = true;
+    const char *path = getenv("WHERRY_TRACE"), *run = getenv("WHERRY_TRACE_RUN");
+    return Py_BuildValue("{yyyy}", "WHERRY_TRACE", path ? path : "", "WHERRY_TRACE_RUN",
+                         run ? run : "");
+}
+
+static PyObject *finish_trace(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+{
+    PyThreadState *paused = whpy_pause();
+    wh_trace_finish();
+    whpy_resume(paused);
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef functions[] = {
+    WHPY_METHOD("start_trace", start_trace, METH_NOARGS,
+                "Start the trace that WHERRY_TRACE asks for. Gives the variables by which child\n"
+                "processes join it, and none if there is no trace."),
+    WHPY_METHOD("finish_trace", finish_trace, METH_NOARGS, "End the trace, and write it."),
+    {0},
+};
+
+int whpy_add_observe(PyObject *module)
+{
+    /* After an uncaught KeyboardInterrupt Python dies of the signal, without C's exit handlers. */
+    Py_AtExit(wh_trace_finish);
     whpy_wants_sources = getenv("WHERRY_CHECK") || getenv("WHERRY_TRACE");
     wh_set_source_hook(current_source);
-    return (file_names = PyDict_New()) ? 0 : -1;
+    return (file_names = PyDict_New()) ? PyModule_AddFunctions(module, functions) : -1;
 }
