@@ -12,6 +12,11 @@ __device__ int descend(int depth, const int *above) {
 KERNEL(overflows) { out[0] = descend(n, out); }
 KERNEL(overflows_a_fiber) { __syncwarp(); out[0] = descend(n, out); }
 
+KERNEL(huge_frame) { __syncwarp(); int own[1 << 22]; own[n] = n; printf("%p", own); }
+KERNEL(far_out) { out[0] = *(const int *)((long)n << 56 | 1L << 54); }
+KERNEL(wild_call) { ((void (*)())(long)n)(); }
+KERNEL(frees_a_buffer) { if (blockIdx.x == 0) free(out + 8); }
+
 KERNEL(spins_while_another_faults) {
     if (blockIdx.x == 7) __trap();
     while (atomicAdd(out, 0) != 12345) {}

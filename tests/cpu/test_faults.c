@@ -47,6 +47,10 @@ static void faults_name_the_kernel_and_the_cause(void **state)
         {"traps", "__trap()", 719},
         {"overflows", "stack overflow", 700},
         {"overflows_a_fiber", "stack overflow", 700},
+        {"huge_frame", "stack overflow", 700},
+        {"far_out", "illegal memory access", 700},
+        {"wild_call", "illegal memory access at address 0x8", 700},
+        {"frees_a_buffer", "it freed memory that malloc or new had not given", 719},
         {"spins_while_another_faults", "__trap()", 719}};
     restore_handlers();
     for (size_t i = 0; i < WHI_COUNT(cases); i++) {

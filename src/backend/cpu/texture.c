@@ -52,7 +52,7 @@ static wh_status texture_create(void *context, const whi_texels *texels,
                                 const wh_sampling *sampling, uint64_t *handle)
 {
     (void)context;
-    whi_cpu_sampler *sampler = whi_owned_allocate(sizeof *sampler);
+    whi_cpu_sampler *sampler = malloc(sizeof *sampler);
     if (!sampler)
         return whi_out_of_memory();
     const wh_image_options *shape = &texels->shape;
@@ -70,6 +70,7 @@ static wh_status texture_create(void *context, const whi_texels *texels,
         .format = shape->format,
         .sampling = *sampling};
     whi_cpu_sampler_start(sampler);
+    whi_owned_add(sampler, sizeof *sampler);
     *handle = (uintptr_t)sampler;
     return WH_OK;
 }
@@ -82,7 +83,8 @@ static wh_status surface_create(void *context, const whi_texels *texels, uint64_
 static void destroy(void *context, uint64_t handle)
 {
     (void)context;
-    whi_owned_free((void *)(uintptr_t)handle);
+    whi_owned_remove((void *)(uintptr_t)handle);
+    free((void *)(uintptr_t)handle);
 }
 
 const whi_texture_backend whi_cpu_textures = {

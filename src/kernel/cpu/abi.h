@@ -2,6 +2,10 @@
 #ifndef WHI_KERNEL_CPU_ABI_H
 #define WHI_KERNEL_CPU_ABI_H
 
+#ifndef __cplusplus
+#include <stdbool.h>
+#endif
+
 enum {
     WHI_CPU_LANES = 32,
     WHI_CPU_MOST_THREADS = 1024,
@@ -53,7 +57,7 @@ typedef struct whi_cpu_services {
     /* Records why the kernel is about to trap. `file` may be null. */
     void (*explain)(const char *reason, const char *file, unsigned line, const unsigned *thread);
     void *(*allocate)(__SIZE_TYPE__ size);
-    void (*release)(void *memory);
+    bool (*release)(void *memory); /* false if it is not a live allocation */
     long long (*nanoseconds)(void);
 } whi_cpu_services;
 

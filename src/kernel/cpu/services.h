@@ -61,7 +61,9 @@ inline void *malloc(__SIZE_TYPE__ size) noexcept
 
 inline void free(void *memory) noexcept
 {
-    whi_block->services->release(memory);
+    if (!whi_block->services->release(memory))
+        whi_fault("it freed memory that malloc or new had not given, or freed it twice", nullptr,
+                  0);
 }
 
 /* The imitated GPU runs at 1 GHz. */

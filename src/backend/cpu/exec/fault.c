@@ -23,7 +23,7 @@ enum {
 typedef struct guard {
     sigjmp_buf escape;
     volatile sig_atomic_t is_armed;
-    int signal;
+    int signal, signal_code;
     sigset_t blocked; /* before the handler ran; sigsetjmp would spend a system call to learn it */
     uintptr_t address, stack;
     int native_code;
@@ -121,6 +121,7 @@ static void on_signal(int signal, siginfo_t *info, void *context)
     if (info->si_code < 0 || (signal == SIGFPE && finish_division(context)))
         return;
     own->signal = signal;
+    own->signal_code = info->si_code;
     own->address = (uintptr_t)info->si_addr;
     own->stack = stack_pointer(context);
     own->blocked = ((ucontext_t *)context)->uc_sigmask;
@@ -191,6 +192,9 @@ static wh_status describe(const guard *own)
         return whi_fail_native(WH_ERROR_FAULT, LAUNCH_FAILED,
                                "it reached code whose behaviour is undefined (%s)",
                                strsignal(own->signal));
+    if (own->signal_code == SI_KERNEL) /* x86-64 tells no address for these */
+        return whi_fail_native(WH_ERROR_FAULT, ILLEGAL_ADDRESS,
+                               "illegal memory access, at a wild or misaligned address");
     if (own->address - own->stack + NEAR_STACK_BYTES < (uintptr_t)2 * NEAR_STACK_BYTES)
         return whi_fail_native(WH_ERROR_FAULT, ILLEGAL_ADDRESS,
                                "stack overflow: recursion too deep, or local arrays too large");

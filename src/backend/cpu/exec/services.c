@@ -40,10 +40,42 @@ void whi_cpu_flush_printed(void)
     has_printed = false;
 }
 
+/* The C library ends the process if it is given a pointer that it never gave out. So a seal stands
+ * before each allocation, in as many bytes as keep it aligned. */
+enum { SEAL_WORDS = 2 };
+
+static uintptr_t seal_for(const void *memory)
+{
+    return ~(uintptr_t)memory;
+}
+
+static void *allocate(size_t size)
+{
+    uintptr_t *seal = size <= PTRDIFF_MAX ? malloc(SEAL_WORDS * sizeof *seal + size) : NULL;
+    if (!seal)
+        return NULL;
+    *seal = seal_for(seal + SEAL_WORDS);
+    whi_owned_add(seal + SEAL_WORDS, size);
+    return seal + SEAL_WORDS;
+}
+
+__attribute__((no_sanitize("address"))) static bool release(void *memory)
+{
+    if (!memory)
+        return true;
+    volatile uintptr_t *seal = (uintptr_t *)memory - SEAL_WORDS;
+    if ((uintptr_t)memory % sizeof *seal || *seal != seal_for(memory))
+        return false;
+    *seal = 0;
+    whi_owned_remove(memory);
+    free((void *)seal);
+    return true;
+}
+
 static long long nanoseconds(void)
 {
     return (long long)whi_now();
 }
 
-const whi_cpu_services whi_cpu_kernel_services = {print, whi_cpu_explain_trap, whi_owned_allocate,
-                                                  whi_owned_free, nanoseconds};
+const whi_cpu_services whi_cpu_kernel_services = {print, whi_cpu_explain_trap, allocate, release,
+                                                  nanoseconds};

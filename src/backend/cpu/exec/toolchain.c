@@ -177,6 +177,12 @@ static whi_words compile_command(const whi_build *build)
                         "-fno-asynchronous-unwind-tables -Wno-narrowing -Wno-attributes");
 #ifdef __x86_64__
     add_words(&command, "-fstack-clash-protection -fcf-protection=none");
+#else
+    if (build->gcc_version) /* which would count on a guard of 64 KiB */
+        add_words(&command,
+                  "-fstack-clash-protection --param=stack-clash-protection-guard-size=12");
+    if (build->clang_version >= 18)
+        add_words(&command, "-fstack-clash-protection");
 #endif
     add_words(
         &command,

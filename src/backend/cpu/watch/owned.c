@@ -67,19 +67,6 @@ void whi_owned_remove(const void *start)
     free(removed);
 }
 
-void *whi_owned_allocate(size_t size)
-{
-    void *memory = malloc(size);
-    whi_owned_add(memory, size);
-    return memory;
-}
-
-void whi_owned_free(void *memory)
-{
-    whi_owned_remove(memory);
-    free(memory);
-}
-
 bool whi_owned_find(uintptr_t address, whi_stretch *found)
 {
     pthread_mutex_lock(&owned.lock);

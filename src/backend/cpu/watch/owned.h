@@ -23,10 +23,6 @@ static inline whi_stretch whi_stretch_of(const void *start, size_t size)
 void whi_owned_add(void *start, size_t size);
 void whi_owned_remove(const void *start);
 
-/* malloc and free, with those. */
-void *whi_owned_allocate(size_t size);
-void whi_owned_free(void *memory);
-
 bool whi_owned_find(uintptr_t address, whi_stretch *found);
 
 /* Whether `fits` holds for any of them. None is removed meanwhile. */
