@@ -3,11 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Each chunk costs some microseconds on the bus, so they are large. Staged ones stay small enough
- * for the processor's cache. */
-static const uint64_t direct_chunk_bytes = 64 * WHI_MIB;
+/* A chunk must outlast the calls that queue it. Staged ones wait longer for those, between the
+ * leader's pieces, and yet must stay small enough for the processor's cache. */
+static const uint64_t least_chunk_bytes = 4 * WHI_MIB, most_chunk_bytes = 64 * WHI_MIB;
 static const uint64_t staged_chunk_bytes = 8 * WHI_MIB;
-static const uint64_t least_chunk_bytes = 2 * WHI_MIB;
 /* The first upload and the last download overlap with nothing, so they should be a small part. */
 static const uint64_t fewest_chunks = 16;
 
@@ -111,18 +110,19 @@ static uint64_t choose_chunk_items(const whi_plan *plan, uint64_t chunk_bytes)
 {
     /* So that chunks start on cache lines wherever the data does, and are whole blocks. */
     enum { ROUND_NUMBER = 1024 };
-    uint64_t item_bytes = 0, overlap_bytes = 0, most = direct_chunk_bytes;
+    uint64_t item_bytes = 0, overlap_bytes = 0, least = least_chunk_bytes, most = most_chunk_bytes;
     for (const whi_lane *lane = plan->lanes; lane < plan->lanes + plan->lane_count; lane++) {
         item_bytes += lane->item_bytes;
         overlap_bytes += lane->overlap * lane->item_bytes;
-        most = lane->is_staged ? staged_chunk_bytes : most;
+        if (lane->is_staged)
+            least = most = staged_chunk_bytes;
     }
     item_bytes = whi_max(item_bytes, 1);
     uint64_t items = 0;
     if (chunk_bytes) {
         items = (chunk_bytes - whi_min(overlap_bytes, chunk_bytes)) / item_bytes;
     } else {
-        items = whi_max(plan->items / fewest_chunks, least_chunk_bytes / item_bytes);
+        items = whi_max(plan->items / fewest_chunks, least / item_bytes);
         /* An overlap is uploaded with every chunk, and should not outweigh it. */
         items = whi_max(whi_min(items, most / item_bytes), overlap_bytes / item_bytes);
     }
