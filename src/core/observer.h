@@ -32,6 +32,7 @@ typedef enum whi_act_kind {
     WHI_ACT_EVENT_CLOSE,   /* event */
     WHI_ACT_GRAPH_CLOSE,   /* graph */
     WHI_ACT_WRAP,          /* buffer: someone else's memory, or a module's variable */
+    WHI_ACT_ADOPT,         /* buffer: what was just wrapped is an allocation of its own */
     WHI_ACT_FREE,          /* buffer: allocated, registered or wrapped */
     WHI_ACT_REFUSE_RANGE,  /* buffer, address, size, name: a range runs past its buffer */
     WHI_ACT_REFUSE_ADDRESS /* address, name: there is no live buffer there */

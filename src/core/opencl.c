@@ -211,6 +211,13 @@ static void disown(void *data)
     free(self);
 }
 
+static bool is_part_of_another(cl_mem mem)
+{
+    cl_mem whole = NULL;
+    WHI_CL_ASK(mem_info, &whole, mem, CL_MEM_ASSOCIATED_MEMOBJECT);
+    return whole;
+}
+
 wh_status wh_opencl_buffer_adopt(wh_context *context, void *handle, void (*dispose)(void *owner),
                                  void *owner, wh_buffer **buffer)
 {
@@ -232,6 +239,8 @@ wh_status wh_opencl_buffer_adopt(wh_context *context, void *handle, void (*dispo
     if (status != WH_OK) {
         whi_cl_memory_disown(memory.address);
         free(self);
+    } else if (whi_is_observed && !is_part_of_another(handle)) {
+        WHI_ANNOUNCE(WHI_ACT_ADOPT, .buffer = *buffer);
     }
     return status;
 }

@@ -9,7 +9,7 @@
 
 /* In nanoseconds. */
 static const uint64_t anchor_lifetime = 100000000, anchor_patience = 40000;
-static const int64_t most_latency = 2000;
+static const int64_t most_latency = 4000;
 /* Another library's work cannot be seen, but does not fit between two calls as close as this. */
 static const uint64_t neighbour_gap = 10000;
 
@@ -84,6 +84,8 @@ static bool renew_anchor(device_clock *clock, uint64_t patience)
     mark *fresh = obtain(clock);
     if (!fresh)
         return false;
+    /* After a pause the driver takes tens of microseconds over a record, at no telling which end. */
+    record(clock, fresh, clock->idle_stream);
     record(clock, fresh, clock->idle_stream);
     CUresult result = CUDA_ERROR_NOT_READY;
     uint64_t waited = 0;

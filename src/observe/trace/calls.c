@@ -8,6 +8,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+bool whi_trace_shows(const whi_act *act)
+{
+    return act->kind == WHI_ACT_OPERATION ||
+           (act->kind >= WHI_ACT_RECORD && act->kind <= WHI_ACT_AWAIT_HOST_WRITES);
+}
+
 void whi_trace_operation_begin(whi_trace *trace, const whi_act *act, whi_traced_call *call)
 {
     const whi_op *op = act->op;
@@ -157,6 +163,11 @@ static void change_level(whi_trace *trace, wh_buffer *buffer, whi_site site, boo
     whi_chart_add(&trace->chart, level->lane, (whi_slice){now, now, level->bytes, level->bytes});
 }
 
+void whi_trace_hold(whi_trace *trace, wh_buffer *buffer, whi_site site)
+{
+    change_level(trace, buffer, site, true);
+}
+
 void whi_trace_free(whi_trace *trace, wh_buffer *buffer)
 {
     if (buffer->is_traced)
@@ -184,7 +195,7 @@ void whi_trace_call_end(whi_trace *trace, whi_traced_thread *thread, const whi_a
     case WHI_ACT_ALLOCATE:
         book(trace, thread, call, WHI_WORK_ALLOCATE, "", is_ok ? act->size : 0);
         if (is_ok)
-            change_level(trace, *act->made, call->site, true);
+            whi_trace_hold(trace, *act->made, call->site);
         break;
     case WHI_ACT_COMPILE: {
         whi_work kind = is_ok && *act->was_cached ? WHI_WORK_CACHED : WHI_WORK_COMPILE;
@@ -195,7 +206,13 @@ void whi_trace_call_end(whi_trace *trace, whi_traced_thread *thread, const whi_a
     case WHI_ACT_LOAD:
         book(trace, thread, call, WHI_WORK_LOAD, "", 0);
         break;
-    default:
+    case WHI_ACT_AWAIT_STREAM:
+    case WHI_ACT_AWAIT_EVENT:
+    case WHI_ACT_AWAIT_CONTEXT:
+    case WHI_ACT_AWAIT_HOST_WRITES:
         end_wait(trace, thread, act, call);
+        break;
+    default:
+        break;
     }
 }

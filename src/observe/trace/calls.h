@@ -20,13 +20,18 @@ typedef struct whi_traced_thread {
     whi_routine routine;
 } whi_traced_thread;
 
+/* Whether the act is a call that the timeline shows. */
+bool whi_trace_shows(const whi_act *act);
+
 /* Fills in the call, whose start and site are set, and says whether it needs a stopwatch. */
 void whi_trace_operation_begin(whi_trace *trace, const whi_act *act, whi_traced_call *call);
 
-/* For every act that takes time. It takes the call's stopwatch over. */
+/* For every such act. It takes the call's stopwatch over. */
 void whi_trace_call_end(whi_trace *trace, whi_traced_thread *thread, const whi_act *act,
                         whi_traced_call *call);
 
+/* The program has gained or given up some memory. */
+void whi_trace_hold(whi_trace *trace, wh_buffer *buffer, whi_site site);
 void whi_trace_free(whi_trace *trace, wh_buffer *buffer);
 
 #endif

@@ -176,7 +176,7 @@ static bool is_wait(const whi_act *act)
 
 static void before(const whi_act *act, whi_memo *memo)
 {
-    thread_state *thread = act->kind == WHI_ACT_CAPTURE ? NULL : this_thread();
+    thread_state *thread = whi_trace_shows(act) ? this_thread() : NULL;
     if (!thread || thread->depth == MOST_NESTED)
         return;
     set_busy(thread, 1);
@@ -208,6 +208,12 @@ static void open_context(wh_context *context)
     whi_traced_stream_of(trace, &context->default_stream);
 }
 
+static bool is_news(const whi_act *act)
+{
+    return act->kind == WHI_ACT_STREAM_OPEN || act->kind == WHI_ACT_STREAM_CLOSE ||
+           act->kind == WHI_ACT_ADOPT || act->kind == WHI_ACT_FREE;
+}
+
 static void hear(const whi_act *act)
 {
     bool is_default = act->stream && act->stream == &act->stream->context->default_stream;
@@ -215,6 +221,8 @@ static void hear(const whi_act *act)
         open_context(act->stream->context);
     else if (act->kind == WHI_ACT_STREAM_CLOSE)
         whi_traced_stream_close(trace, act->stream);
+    else if (act->kind == WHI_ACT_ADOPT)
+        whi_trace_hold(trace, act->buffer, whi_site_here());
     else if (act->kind == WHI_ACT_FREE)
         whi_trace_free(trace, act->buffer);
 }
@@ -222,7 +230,7 @@ static void hear(const whi_act *act)
 static void after(const whi_act *act, whi_memo *memo)
 {
     whi_traced_call *call = memo->pointer;
-    thread_state *thread = call || act->kind >= WHI_ACT_STREAM_OPEN ? this_thread() : NULL;
+    thread_state *thread = call || is_news(act) ? this_thread() : NULL;
     if (!thread)
         return;
     if (call) {
