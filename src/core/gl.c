@@ -136,12 +136,25 @@ whi_gl_piece whi_gl_piece_of(const wh_gl_object *object, const whi_gl_part *part
     return piece;
 }
 
+static wh_status make_copy(const wh_gl_object *self, const wh_image_options *shape,
+                           wh_image **image)
+{
+    wh_status status = wh_image_create(self->context, shape, image);
+    if (status == WH_OK)
+        return WH_OK;
+    return whi_fail_native(
+        status, wh_error_native_code(),
+        "%s cannot hold a copy of OpenGL %s %u, with %u channels of %u bits (%s)",
+        self->context->device->info.id, whi_gl_kind(self->options.target), self->options.name,
+        shape->format.channels, 8 * whi_channel_bytes(shape->format.type), wh_error_message());
+}
+
 static wh_status make_image(const wh_gl_object *self, const whi_gl_piece *piece, wh_image **image)
 {
     wh_context *context = self->context;
     const whi_gl_backend *backend = context->backend->gl;
     if (!self->resource)
-        return wh_image_create(context, &piece->shape, image);
+        return make_copy(self, &piece->shape, image);
     void *native = NULL;
     if (!backend->moves)
         WHI_TRY(backend->locate_image(context->native, self->resource, piece, &native));

@@ -283,9 +283,10 @@ def test_the_wrong_opengl_context_loses_nothing(context):
 
 
 def test_stores_that_change():
+    """NVIDIA's OpenGL itself refuses to redefine a texture that CUDA shares."""
     store = opengl.Buffer(np.zeros(4))
     texture = opengl.Texture(opengl.TEXTURE_2D, opengl.R32F, noise((2, 4, 1), "f4"))
-    shared, picture = SharedBuffer(store.name), SharedImage(texture.name)
+    shared, picture = SharedBuffer(store.name), SharedImage(texture.name, path="copy")
     store.define(np.ones(4))
     with mapped(shared):
         assert_array_equal(contents(shared, np.ones(4)), np.ones(4))

@@ -1,6 +1,8 @@
 """pyopencl's OpenGL objects, natively where the driver will and by copy."""
 
 import functools
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import opengl
@@ -154,3 +156,47 @@ def test_mistakes_are_named():
         cl.enqueue_acquire_gl_objects(queue, [memory])
     with opengl.instead(0), pytest.raises(cl.LogicError, match="no current OpenGL context"):
         get_gl_sharing_context_properties()
+
+
+@pytest.mark.cpu
+def test_a_driver_that_shares(run_python, tmp_path):
+    """PoCL does not, so a layer stands in. It refuses the last buffer, which is then copied."""
+    here, layer = Path(__file__).parent, tmp_path / "layer.so"
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-o", layer, here / "gl_sharing_layer.c", "-lGL"], check=True
+    )
+    done = run_python(
+        f"""
+        import sys
+        sys.path.insert(0, {str(here)!r})
+        import numpy as np, opengl, wherry
+        wherry.install()
+        opengl.start()
+        import pyopencl as cl
+
+        texels, persistent = opengl.noise((2, 3, 4), "f4"), 0xC3
+        texture = opengl.Texture(opengl.TEXTURE_2D, opengl.RGBA32F, texels)
+        refused, store = opengl.Buffer(texels * 0), opengl.Buffer(texels * 0)
+        opengl.gl.BufferStorage(opengl.ARRAY_BUFFER, texels.nbytes, 0, persistent)
+        opengl.gl.MapBufferRange(opengl.ARRAY_BUFFER, 0, texels.nbytes, persistent)
+
+        context = cl.Context(properties=cl.get_gl_sharing_context_properties())
+        queue = cl.CommandQueue(context)
+        image = cl.GLTexture(context, 0, opengl.TEXTURE_2D, 0, texture.name, 2)
+        native, copied = (cl.GLBuffer(context, 0, each.name) for each in (store, refused))
+        assert (image.why_copied, native.why_copied) == (None, None)
+        cl.enqueue_acquire_gl_objects(queue, [image, copied, native])
+        cl.enqueue_copy(queue, native, image, offset=0, origin=(0, 0), region=(3, 2))
+        cl.enqueue_copy(queue, copied, native)
+        cl.enqueue_release_gl_objects(queue, [copied, native])
+        assert (store.read() == texels).all() and (refused.read() == texels).all()
+        with opengl.instead(0):
+            cl.enqueue_release_gl_objects(queue, [image])
+        image.release()
+        """,
+        OPENCL_LAYERS=str(layer),
+    )
+    assert (done.returncode, done.stdout) == (0, "acquire 2\nrelease 1\nrelease 1\n"), done.stderr
+    assert (
+        "by copy (cannot share the OpenGL object with OpenCL: CL_INVALID_GL_OBJECT)" in done.stderr
+    )
