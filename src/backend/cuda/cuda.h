@@ -18,6 +18,7 @@ typedef struct whi_cuda_context {
     whi_cuda_object self; /* both fields are the CUcontext */
     whi_cuda_object default_stream;
     CUdevice device;
+    bool manages_all; /* device memory is allocated as managed, so the host can reach it */
 } whi_cuda_context;
 
 static inline CUcontext whi_cuda_context_of(const void *object)

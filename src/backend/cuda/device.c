@@ -62,9 +62,12 @@ wh_status whi_cuda_device_describe(int index, wh_device_info *info)
 
 wh_status whi_cuda_context_open(int index, void **context, void **default_stream)
 {
+    uint64_t manages_all = 0;
+    WHI_TRY(whi_setting_number("WHERRY_MANAGED", 0, 1, &manages_all));
     whi_cuda_context *opened = calloc(1, sizeof *opened);
     if (!opened)
         return whi_out_of_memory();
+    opened->manages_all = manages_all;
     CUcontext primary = NULL;
     CUresult result = whi_cu.device_get(&opened->device, index);
     if (!result)

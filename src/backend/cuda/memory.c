@@ -40,12 +40,14 @@ static CUresult pin(unsigned flags, whi_memory *memory, CUdeviceptr *address)
     return result;
 }
 
-static CUresult acquire(unsigned flags, whi_memory *memory)
+static CUresult acquire(const whi_cuda_context *context, unsigned flags, whi_memory *memory)
 {
     CUdeviceptr address = 0;
     CUresult result;
     if (memory->kind == WH_MEMORY_DEVICE) {
-        result = whi_cu.memory_alloc(&address, memory->size);
+        result = context->manages_all
+                     ? whi_cu.memory_alloc_managed(&address, memory->size, CU_MEM_ATTACH_GLOBAL)
+                     : whi_cu.memory_alloc(&address, memory->size);
     } else if (memory->kind == WH_MEMORY_MANAGED) {
         unsigned attach = flags & WH_BUFFER_ATTACH_HOST ? CU_MEM_ATTACH_HOST : CU_MEM_ATTACH_GLOBAL;
         result = whi_cu.memory_alloc_managed(&address, memory->size, attach);
@@ -61,7 +63,7 @@ wh_status whi_cuda_memory_acquire(void *context, unsigned flags, whi_memory *mem
 {
     return WHI_CUDA_DO(whi_cuda_context_of(context),
                        memory->kind == WH_MEMORY_REGISTERED ? "pin host memory" : "allocate memory",
-                       acquire(flags, memory));
+                       acquire(context, flags, memory));
 }
 
 void whi_cuda_memory_release(void *context, const whi_memory *memory)
