@@ -5,6 +5,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(Wherry VERSION ${version} LANGUAGES C)
 
 option(WHERRY_PYTHON "Build the Python extension" OFF)
+set(WHERRY_MPI AUTO CACHE STRING "Build wherry_mpi: ON, OFF, or AUTO for wherever there is an MPI")
 option(WHERRY_DEVELOPER "Build tests, examples and benchmarks, with warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -54,6 +55,7 @@ target_link_libraries(wherry PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_options(wherry PRIVATE -Wl,-z,nodelete -Wl,-Bsymbolic-functions)
 set_target_properties(wherry PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
+include(cmake/Mpi.cmake)
 include(cmake/Install.cmake)
 if(WHERRY_PYTHON)
   add_subdirectory(python)

@@ -28,6 +28,8 @@ need python3-venv "$python" -c 'import ensurepip'
 need python3-dev has_python_headers
 [ "$goal" = run ] || need libcmocka-dev has_header cmocka.h
 [ "$goal" = run ] || need pkg-config has pkg-config
+[ "$goal" = run ] || need openmpi-bin has mpirun
+[ "$goal" = run ] || need libopenmpi-dev has mpicc
 [ "$goal" != lint ] || need clang-tidy has clang-tidy
 [ "$goal" != lint ] || need clang-format has clang-format
 [ "$goal" = run ] || need ocl-icd-opencl-dev has_header CL/cl.h

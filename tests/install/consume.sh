@@ -29,9 +29,17 @@ for program in build/axpy build/axpy_cpp ./axpy ./axpy_cpp; do
 done
 readelf --dynamic axpy | grep 'NEEDED.*\[libwherry\.so\.0\]'
 
-# Each header stands alone in both languages. The one left out says not to include it.
+# Each header stands alone in both languages. One says not to include it, and mpi.h comes next.
 for header in prefix/include/wherry/*.h; do
-    [ "${header##*/}" = launch_call.h ] && continue
+    [[ ${header##*/} = @(launch_call.h|mpi.h) ]] && continue
     cc -std=c11 "${flags[@]}" -fsyntax-only -x c - <<<"#include <wherry/${header##*/}>"
     c++ -std=c++11 "${flags[@]}" -fsyntax-only -x c++ - <<<"#include <wherry/${header##*/}>"
 done
+
+if readelf --dynamic "$(find prefix -name libwherry.so)" | grep 'NEEDED.*mpi'; then exit 1; fi
+[ -e "$1/libwherry_mpi.so" ] || exit 0
+[ "$(build/no_ranks)" = "MPI is not running yet: call MPI_Init_thread first" ]
+read -ra libraries <<<"$(pkg-config --libs wherry_mpi) -Wl,-rpath,$(pkg-config --variable=libdir wherry)"
+mpicc -std=c11 "${flags[@]}" no_ranks.c -o no_ranks "${libraries[@]}"
+[ "$(./no_ranks)" = "$(build/no_ranks)" ]
+mpicxx -std=c++11 -DOMPI_SKIP_MPICXX "${flags[@]}" -fsyntax-only -x c++ no_ranks.c
