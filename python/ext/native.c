@@ -1,5 +1,5 @@
 /* <wherry/native.h> for the drop-ins: the driver's own numbers, and sharing between processes. */
-#include "ext.h"
+#include "array.h"
 
 static PyObject *native_get(PyObject *Py_UNUSED(module), PyObject *args)
 {
@@ -121,7 +121,25 @@ static PyObject *ipc_import(PyObject *Py_UNUSED(module), PyObject *args)
                : whpy_buffer_of_type(type, wh_at(buffer, 0));
 }
 
+static PyObject *c_handle(PyObject *Py_UNUSED(module), PyObject *value)
+{
+    void *handle = whpy_is_array(value) ? (void *)whpy_array_handle(value)
+                   : PyObject_TypeCheck(value, &whpy_context_type)
+                       ? (void *)whpy_to_context(value)
+                       : (void *)whpy_to_stream(value, NULL);
+    return handle ? PyLong_FromVoidPtr(handle) : NULL;
+}
+
+static PyObject *check_status(PyObject *Py_UNUSED(module), PyObject *value)
+{
+    long status = PyLong_AsLong(value);
+    return PyErr_Occurred() ? NULL : whpy_none_unless(whpy_check((wh_status)status));
+}
+
 static PyMethodDef functions[] = {
+    WHPY_METHOD("c_handle", c_handle, METH_O,
+                "The C object of an array, context or stream, borrowed, for wherry_mpi."),
+    WHPY_METHOD("check_status", check_status, METH_O, "Raise a failure that wherry_mpi returned."),
     WHPY_METHOD("native_get", native_get, METH_VARARGS,
                 "A driver's number for a device, context or kernel, by topic and key."),
     WHPY_METHOD("native_set", native_set, METH_VARARGS, "Set one, for a context or kernel."),
