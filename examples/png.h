@@ -1,4 +1,4 @@
-/* Just enough of PNG for heat.c: a palette, and rows stored without compression. */
+/* Just enough of PNG for the examples: a palette, and rows stored without compression. */
 #ifndef EXAMPLES_PNG_H
 #define EXAMPLES_PNG_H
 

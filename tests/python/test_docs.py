@@ -4,19 +4,19 @@ import re
 import sys
 
 import pytest
-from programs import ROOT, build, run
+from programs import ROOT, blocks_of, build, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need more than a device, and the tests of their own subject run them.
-RUN_ELSEWHERE = {"opengl.md"}
+RUN_ELSEWHERE = {"mpi.md", "opengl.md"}
 MARKS = {"opencl.md": pytest.mark.opencl}
 
 
 def programs(language):
     for page in PAGES:
-        blocks = re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.M)
-        if blocks and page.name not in RUN_ELSEWHERE:
-            yield pytest.param("\n".join(blocks), id=page.name, marks=MARKS.get(page.name, ()))
+        code = blocks_of(page, language)
+        if code and page.name not in RUN_ELSEWHERE:
+            yield pytest.param(code, id=page.name, marks=MARKS.get(page.name, ()))
 
 
 @pytest.mark.parametrize("code", list(programs("python")))

@@ -1,31 +1,13 @@
 """The examples, built and run as their readers would."""
 
 import re
-import struct
 import sys
-import zlib
 
 import numpy as np
 import pytest
-from programs import ROOT, build, run
+from programs import ROOT, build, read_png, run
 
 SIZE, STEPS = 150, 301
-
-
-def read_png(path):
-    """The palette indices of a square picture, with every checksum checked."""
-    data = path.read_bytes()
-    assert data[:8] == b"\x89PNG\r\n\x1a\n"
-    chunks, at = {}, 8
-    while at < len(data):
-        end = at + 8 + int.from_bytes(data[at : at + 4], "big")
-        assert zlib.crc32(data[at + 4 : end]) == int.from_bytes(data[end : end + 4], "big")
-        chunks[data[at + 4 : at + 8]], at = data[at + 8 : end], end + 4
-    assert list(chunks) == [b"IHDR", b"PLTE", b"IDAT", b"IEND"]
-    assert struct.unpack(">2I5B", chunks[b"IHDR"]) == (SIZE, SIZE, 8, 3, 0, 0, 0)
-    rows = np.frombuffer(zlib.decompress(chunks[b"IDAT"]), np.uint8).reshape(SIZE, 1 + SIZE)
-    assert not rows[:, 0].any()
-    return rows[:, 1:], chunks[b"PLTE"]
 
 
 def plate_by_numpy():
@@ -61,7 +43,7 @@ def test_heat_in_both_languages_agrees_with_numpy(heat, tmp_path):
         done = run(*command, str(SIZE), str(STEPS), path)
         assert f"[{'#' * 40}] 100%" in done.stderr
         assert float(re.search(r"(\S+) billion cell updates a second", done.stdout)[1]) > 0
-        pictures.append(read_png(path))
+        pictures.append(read_png(path, SIZE))
 
     (levels, palette), (twin_levels, twin_palette) = pictures
     np.testing.assert_array_equal(levels, twin_levels)

@@ -1,0 +1,5 @@
+if(TARGET wherry_mpi)
+  add_executable(bench_mpi on_wherry.c)
+  target_include_directories(bench_mpi PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+  target_link_libraries(bench_mpi PRIVATE bench_worker wherry_mpi)
+endif()
