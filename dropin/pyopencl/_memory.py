@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -14,7 +14,7 @@ import wherry
 from wherry import _opencl
 
 from . import _errors
-from ._constants import mem_flags, mem_object_type, status_code
+from ._constants import command_type, mem_flags, mem_object_type, status_code
 from ._context import CommandQueue, Context
 from ._event import Event, WaitList, enqueue
 from ._info import Wrapper, ask, created, expose, pack, read_with, unsigned
@@ -23,7 +23,7 @@ from ._info_keys import image_info, mem_info, pipe_info
 Shape = SupportsIndex | Sequence[SupportsIndex]
 
 _CL_BUFFER_CREATE_TYPE_REGION = 0x1220
-_MOST_IN_ONE_FILL = 1 << 30  # NVIDIA's driver hangs on twice that
+_SAFE_FILL_REACH = 2**31 - 1  # the core takes NVIDIA's driver past its limit
 _HOST_POINTER_FLAGS = mem_flags.USE_HOST_PTR | mem_flags.ALLOC_HOST_PTR | mem_flags.COPY_HOST_PTR
 
 
@@ -208,21 +208,6 @@ def pattern_bytes(pattern: Any) -> bytes:
     return memoryview(pattern).tobytes()
 
 
-def fill_in_parts(
-    queue: CommandQueue, wait_for: WaitList, size: int, fill: Callable[[WaitList, int, int], Event]
-) -> Event:
-    """Calls `fill(wait_for, start, size)` for each part, and gives an event for all of them."""
-    if not size:
-        return enqueue(queue, wait_for, "clEnqueueMarkerWithWaitList")
-    if size <= _MOST_IN_ONE_FILL:
-        return fill(wait_for, 0, size)
-    event = before = enqueue(queue, wait_for, "clEnqueueMarkerWithWaitList")
-    for start in range(0, size, _MOST_IN_ONE_FILL):
-        event = fill([event], start, min(size - start, _MOST_IN_ONE_FILL))
-    event._start = before
-    return event
-
-
 def enqueue_fill_buffer(
     queue: CommandQueue,
     mem: MemoryObjectHolder,
@@ -233,13 +218,19 @@ def enqueue_fill_buffer(
 ) -> Event:
     routine, pattern = "clEnqueueFillBuffer", pattern_bytes(pattern)
     mem._check_range(routine, offset, size)
-
-    def fill(waits: WaitList, start: int, count: int) -> Event:
-        return enqueue(
-            queue, waits, routine, mem, pattern, len(pattern), int(offset) + start, count
-        )
-
-    return fill_in_parts(queue, wait_for, size, fill)
+    if not size:
+        return enqueue(queue, wait_for, "clEnqueueMarkerWithWaitList")
+    is_whole = len(pattern) in (1, 2, 4, 8, 16) and size % len(pattern) == 0
+    if int(offset) + int(size) <= _SAFE_FILL_REACH or not is_whole:
+        return enqueue(queue, wait_for, routine, mem, pattern, len(pattern), offset, size)
+    start = enqueue(queue, wait_for, "clEnqueueMarkerWithWaitList")
+    try:
+        queue.fill(mem.at(offset), pattern, size // len(pattern))
+    except wherry.Error as error:
+        raise _errors.translate(error, routine) from None
+    event = enqueue(queue, None, "clEnqueueMarkerWithWaitList")
+    event._command_type, event._start = command_type.FILL_BUFFER, start
+    return event
 
 
 def enqueue_migrate_mem_objects(

@@ -16,7 +16,7 @@ from ._constants import map_flags, mem_flags, svm_mem_flags
 from ._context import CommandQueue, Context
 from ._event import Event, WaitList, enqueue
 from ._info import pack
-from ._memory import Buffer, Layout, Shape, fill_in_parts, pattern_bytes
+from ._memory import Buffer, Layout, Shape, pattern_bytes
 
 _FINE = svm_mem_flags.READ_WRITE | svm_mem_flags.SVM_FINE_GRAIN_BUFFER
 
@@ -216,12 +216,10 @@ def fill_shared(
     size = dest.size - offset if size is None else size
     if not 0 <= offset <= offset + size <= dest.size:
         raise _errors.invalid(routine, f"{size} bytes at offset {offset} run past {dest.size}")
+    if not size:
+        return enqueue(queue, wait_for, "clEnqueueMarkerWithWaitList")
     address = dest._address(routine) + int(offset)
-
-    def fill(waits: WaitList, start: int, count: int) -> Event:
-        return enqueue(queue, waits, routine, address + start, pattern, len(pattern), count)
-
-    return fill_in_parts(queue, wait_for, size, fill)
+    return enqueue(queue, wait_for, routine, address, pattern, len(pattern), size)
 
 
 def enqueue_svm_memfill(

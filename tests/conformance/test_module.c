@@ -2,6 +2,7 @@
 
 #include <ftw.h>
 #include <sys/stat.h>
+#include <time.h>
 
 static uint32_t result_of(wh_module *module, const char *name)
 {
@@ -267,9 +268,12 @@ static int fingerprint(const char *folder)
 
 OPENCL_TEST(the_cache_keeps_probed_types_and_warnings_and_notices_an_edited_header)
 {
-    const char *source = "#include \"answer.h\"\n#warning \"mind the gap\"\n"
-                         "kernel void tell(global int *out, number given) { *out = given + MORE; }";
-    char folder[] = "/tmp/wherry conformance XXXXXX", cache[64];
+    char folder[] = "/tmp/wherry conformance XXXXXX", cache[64], source[256];
+    /* A driver gives no warnings for a source that its own cache knows. */
+    snprintf(source, sizeof source,
+             "#include \"answer.h\"\nkernel void tell(global int *out, number given)"
+             "{ out[1] = %ld; out[2] = 1.5; *out = given + MORE; }",
+             (long)(time(NULL) % INT32_MAX));
     assert_non_null(mkdtemp(folder));
     snprintf(cache, sizeof cache, "%s/cache", folder);
     wh_compile_options options = {sizeof options, .cache_dir = cache,
@@ -282,11 +286,11 @@ OPENCL_TEST(the_cache_keeps_probed_types_and_warnings_and_notices_an_edited_head
         write_header(folder, headers[i]);
         wh_module *module = compile(source, &options);
         wh_kernel *tell = kernel_of(module, "tell");
-        wh_ptr word = zero_word();
+        wh_ptr word = device_memory(12);
         OK(wh_launch(stream, tell, ONE_THREAD, word, 4L));
         assert_int_equal(read_word(word), 7);
         assert_int_equal(wh_kernel_describe(tell)->params[1].size, i < 2 ? 4 : 2);
-        assert_non_null(strstr(wh_module_log(module), "mind the gap"));
+        assert_non_null(strstr(wh_module_log(module), "from 1.5 to 1"));
         assert_int_equal(fingerprint(cache) == before, i == 1);
         before = fingerprint(cache);
     }

@@ -195,6 +195,20 @@ OPENCL_TEST(a_command_that_runs_out_of_memory_gets_what_the_pool_holds)
     OK(wh_opencl_enqueue(stream, "touch a buffer", fail_while_memory_is_cached, NULL, NULL));
 }
 
+OPENCL_TEST(fills_reach_far_into_a_buffer)
+{
+    const uint64_t far = 2048 * MIB, first = far - 12;
+    const uint32_t pattern[] = {1, 2}, expected[] = {0, 1, 2, 1, 2, 1, 2, 0};
+    if (device->max_buffer_bytes < far + MIB)
+        unsupported("buffers of more than 2 GiB");
+    wh_buffer *large = NULL;
+    OK(wh_buffer_create(context, far + MIB,
+                        WH_OPTIONS(wh_buffer_options, .flags = WH_BUFFER_UNPOOLED), &large));
+    OK(wh_fill(stream, wh_at(KEEP(large), first - 4), &(uint8_t){0}, 1, sizeof expected));
+    OK(wh_fill(stream, wh_at(large, first), pattern, sizeof pattern, 3));
+    SAME_BYTES(read_back(wh_at(large, first - 4), sizeof expected), expected, sizeof expected);
+}
+
 OPENCL_TEST(an_out_of_order_queue_keeps_plain_operations_in_order)
 {
     wh_stream *loose = adopt_queue(OUT_OF_ORDER);

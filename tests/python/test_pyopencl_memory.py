@@ -316,8 +316,8 @@ def test_large_copies_keep_their_flags_and_their_profile():
     assert event.profile.end - event.profile.start > host.nbytes / fastest_bytes_a_nanosecond
 
 
-def test_a_long_fill_goes_in_parts(monkeypatch):
-    monkeypatch.setattr("pyopencl._memory._MOST_IN_ONE_FILL", 8)
+def test_a_fill_far_into_a_buffer_goes_through_the_core(monkeypatch):
+    monkeypatch.setattr("pyopencl._memory._SAFE_FILL_REACH", 8)
     buffer = upload(ramp(7))
     cl.enqueue_fill_buffer(shared()[1], buffer, np.int32(9), 4, 20).wait()
     assert download(buffer).tolist() == [0, 9, 9, 9, 9, 9, 6]
@@ -328,3 +328,14 @@ def test_host_memory_that_is_read_only_can_be_used_unless_the_flags_say_it_is_wr
     assert download(cl.Buffer(context, FLAGS.USE_HOST_PTR, hostbuf=bytes(4))).tolist() == [0]
     with pytest.raises(BufferError):
         cl.Buffer(context, FLAGS.USE_HOST_PTR | FLAGS.READ_WRITE, hostbuf=bytes(4))
+
+
+def test_a_parameter_takes_shared_memory_and_buffers_by_turns():
+    context, queue, program = shared()
+    if not characterize.has_coarse_grain_buffer_svm(queue.device):
+        pytest.skip("the device has no shared virtual memory")
+    memory, buffer = cl.SVM(cl.csvm_empty(context, 1, np.int32)), upload(ramp(1))
+    for value, to in enumerate([memory, buffer] * 2):
+        program.mark(queue, (1,), (1,), to, value)
+    with memory.map_ro(queue) as mapped:
+        assert (mapped[0], download(buffer)[0]) == (3, 4)

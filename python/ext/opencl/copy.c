@@ -107,15 +107,13 @@ static int count_bytes(PyObject *given, const side *to, const side *from, uint64
 
 bool whpy_cl_staging_pays(wh_context *context, uint64_t size)
 {
-    return size >= 8 << 20 && !wh_device_describe(wh_context_device(context))->shares_host_memory;
+    return size >= 4 << 20 && !wh_device_describe(wh_context_device(context))->shares_host_memory;
 }
 
-/* The core may stage a blocking copy in parts and then wait for the whole queue. A profiled queue
- * needs one event that spans the copy, and an out-of-order queue must wait for that alone. */
+/* The core's blocking copy may wait for the whole queue, which an out-of-order one must not. */
 static wh_status run(whpy_cl_command *command, wh_copy_options *copy, bool blocks)
 {
-    bool is_plain = command->queue->is_in_order && !command->queue->is_profiled;
-    copy->mode = blocks && is_plain ? WH_COPY_BLOCKING : WH_COPY_BORROWING;
+    copy->mode = blocks && command->queue->is_in_order ? WH_COPY_BLOCKING : WH_COPY_BORROWING;
     copy->order = &command->order;
     wh_status status = wh_copy_box(command->stream, copy);
     return status == WH_OK && blocks && copy->mode == WH_COPY_BORROWING

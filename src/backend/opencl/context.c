@@ -69,6 +69,8 @@ static wh_status start(whi_cl_context *context, void **default_stream)
         whi_cl.context_info(context->handle, CL_CONTEXT_DEVICES, size, context->devices, NULL),
         opening));
     context->platform = platform_of(context->devices[0]);
+    context->starts_unflushed = whi_cl_platform_is(context, "NVIDIA CUDA") ||
+                                whi_cl_platform_is(context, "Portable Computing Language");
     WHI_TRY(whi_cl_check(learn_limits(context), opening));
     cl_int result = CL_SUCCESS;
     context->service = whi_cl.queue_create(context->handle, context->devices[0], 0, &result);

@@ -260,7 +260,6 @@ static wh_status issue_copy(void *copy, void *stream)
     return whi_cl_copy(stream, copy);
 }
 
-/* No command can name the memory of two contexts. */
 static wh_status copy_through_host(whi_cl_route *route, const whi_copy *copy)
 {
     void *halfway = malloc(whi_copy_bytes(copy));
@@ -274,6 +273,16 @@ static wh_status copy_through_host(whi_cl_route *route, const whi_copy *copy)
         status = whi_cl_copy(route, &up);
     free_after_queued(route, halfway);
     return status;
+}
+
+/* No command can name the memory of two contexts, and NVIDIA's driver refuses a layer of a 1-D
+ * image together with a buffer. */
+static bool must_go_through_host(const whi_cl_route *route, const end *to, const end *from)
+{
+    return !to->host && !from->host &&
+           (whi_cl_is_abroad(route, to->object) || whi_cl_is_abroad(route, from->object) ||
+            (has_layers_along_y(to->image) && from->object) ||
+            (has_layers_along_y(from->image) && to->object));
 }
 
 /* `far` is the memory of one side, which is not of the route's context. */
@@ -300,9 +309,10 @@ wh_status whi_cl_copy(void *stream, const whi_copy *copy)
         WHI_TRY(whi_cl_await_turn(route));
     if (to.host && from.host)
         return copy_between_hosts(route, copy);
+    if (must_go_through_host(route, &to, &from))
+        return copy_through_host(route, copy);
     if (whi_cl_is_abroad(route, to.object) || whi_cl_is_abroad(route, from.object))
-        return to.host || from.host ? copy_abroad(route, copy, to.host ? from.object : to.object)
-                                    : copy_through_host(route, copy);
+        return copy_abroad(route, copy, to.host ? from.object : to.object);
     if (sets_aside)
         return upload_set_aside(route, copy);
 

@@ -5,8 +5,9 @@
 
 #include <stdlib.h>
 
-/* NVIDIA's driver hangs on a fill of 2 GiB, and then fails every call of the process. */
-static const uint64_t most_in_one_fill = 1024 * WHI_MIB;
+/* A fill that reaches 2 GiB into its buffer makes NVIDIA's driver fail every later call of the
+ * process. So fills go through windows of this size, which past the first are sub-buffers. */
+static const uint64_t window_bytes = 1024 * WHI_MIB;
 
 static void fill_on_host(void *fill)
 {
@@ -26,6 +27,21 @@ static wh_status queue_on_host(whi_cl_route *route, const whi_fill *fill)
     return status;
 }
 
+static cl_int fill_in_window(whi_cl_route *route, cl_mem mem, const void *pattern, size_t period,
+                             size_t at, size_t size)
+{
+    size_t within = at % window_bytes;
+    if (within == at)
+        return WHI_CL_COMMAND(route, whi_cl.fill, route->handle, mem, pattern, period, at, size);
+    cl_mem window = NULL;
+    cl_int result = whi_cl_memory_part(mem, at - within, within + size, &window);
+    if (result)
+        return result;
+    result = fill_in_window(route, window, pattern, period, within, size);
+    whi_cl.mem_release(window);
+    return result;
+}
+
 /* OpenCL wants a fill aligned to its pattern. Otherwise the pattern is turned to suit the aligned
  * middle, and the words before and after that are filled one by one. */
 static cl_int fill_row(whi_cl_route *route, cl_mem mem, const whi_fill *fill)
@@ -38,9 +54,10 @@ static cl_int fill_row(whi_cl_route *route, cl_mem mem, const whi_fill *fill)
     cl_int result = CL_SUCCESS;
     for (size_t at = start, size; at < end && !result; at += size) {
         bool is_middle = at % period == 0 && end - at >= period;
-        size = is_middle ? whi_min(end - at, most_in_one_fill) / period * period : sizeof(uint32_t);
-        result = WHI_CL_COMMAND(route, whi_cl.fill, route->handle, mem,
-                                twice + (at - start) % period, is_middle ? period : size, at, size);
+        size_t room = whi_min(end - at, window_bytes - at % window_bytes);
+        size = is_middle ? room / period * period : sizeof(uint32_t);
+        result = fill_in_window(route, mem, twice + (at - start) % period,
+                                is_middle ? period : size, at, size);
     }
     return result;
 }

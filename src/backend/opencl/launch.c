@@ -4,11 +4,14 @@
 #include "base/util.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* What one launch has gathered. Its sub-buffers are released once it is queued. */
 typedef struct binding {
     whi_cl_kernel *kernel;
-    whi_text sub_buffers; /* of cl_mem */
+    cl_kernel handle;       /* its own, or a twin's */
+    uint64_t svm_arguments; /* a bit for each pointer to shared virtual memory */
+    whi_text sub_buffers;   /* of cl_mem */
     uint64_t local_bytes;
 } binding;
 
@@ -16,16 +19,12 @@ static const char passing[] = "pass it";
 
 static wh_status set_value(const binding *self, cl_uint index, size_t size, const void *value)
 {
-    return whi_cl_check(whi_cl.kernel_set_arg(self->kernel->handle, index, size, value), passing);
+    return whi_cl_check(whi_cl.kernel_set_arg(self->handle, index, size, value), passing);
 }
 
 static wh_status set_sub_buffer(binding *self, cl_uint index, const whi_cl_object *object,
                                 uint64_t offset)
 {
-    cl_mem parent = NULL;
-    size_t parent_offset = 0;
-    WHI_CL_ASK(mem_info, &parent, object->mem, CL_MEM_ASSOCIATED_MEMOBJECT);
-    WHI_CL_ASK(mem_info, &parent_offset, object->mem, CL_MEM_OFFSET);
     uint64_t alignment = self->kernel->context->sub_buffer_alignment;
     if (offset % alignment || offset >= object->size)
         return whi_fail_native(WH_ERROR_UNSUPPORTED, CL_MISALIGNED_SUB_BUFFER_OFFSET,
@@ -33,11 +32,9 @@ static wh_status set_sub_buffer(binding *self, cl_uint index, const whi_cl_objec
                                " of its buffer, and this device only takes multiples of %" PRIu64
                                " that lie inside it",
                                offset, alignment);
-    cl_int result = CL_SUCCESS;
-    const size_t region[] = {parent_offset + offset, object->size - offset};
-    cl_mem part = whi_cl.sub_buffer_create(parent ? parent : object->mem, 0,
-                                           CL_BUFFER_CREATE_TYPE_REGION, region, &result);
-    WHI_TRY(whi_cl_check(result, passing));
+    cl_mem part = NULL;
+    WHI_TRY(whi_cl_check(whi_cl_memory_part(object->mem, offset, object->size - offset, &part),
+                         passing));
     whi_text_append(&self->sub_buffers, &part, sizeof(cl_mem));
     if (!self->sub_buffers.failed)
         return set_value(self, index, sizeof(cl_mem), &part);
@@ -58,9 +55,11 @@ static wh_status set_pointer(binding *self, cl_uint index, uint64_t address, boo
     if (whi_is_lent_address(address) || !self->kernel->context->svm)
         return whi_fail(WH_ERROR_VALUE, "%#" PRIx64 " is not the address of a live buffer",
                         address);
-    return whi_cl_check(
-        whi_cl.kernel_set_pointer(self->kernel->handle, index, (void *)(uintptr_t)address),
-        passing);
+    self->svm_arguments |= (uint64_t)1 << index % 64;
+    if (self->handle == self->kernel->handle)
+        return WH_OK;
+    return whi_cl_check(whi_cl.kernel_set_pointer(self->handle, index, (void *)(uintptr_t)address),
+                        passing);
 }
 
 /* A texture serves as its image or as its sampler. Anything else is OpenCL's own handle. */
@@ -119,6 +118,31 @@ static wh_status set_args(binding *self, const whi_launch *launch)
     return WH_OK;
 }
 
+/* Once NVIDIA's driver has had shared memory for a parameter, it takes no buffer there. So each
+ * arrangement of such pointers has a cl_kernel of its own. */
+static wh_status use_twin(binding *self, const whi_launch *launch)
+{
+    whi_cl_kernel *kernel = self->kernel;
+    whi_cl_twin *twin = kernel->twins;
+    while (twin && twin->svm_arguments != self->svm_arguments)
+        twin = twin->next;
+    if (!twin) {
+        if (!(twin = malloc(sizeof *twin)))
+            return whi_out_of_memory();
+        cl_int result = CL_SUCCESS;
+        *twin = (whi_cl_twin){whi_cl.kernel_create(kernel->program, launch->info->name, &result),
+                              self->svm_arguments, kernel->twins};
+        if (result) {
+            free(twin);
+            return whi_cl_fail(result, "launch");
+        }
+        kernel->twins = twin;
+    }
+    self->handle = twin->handle;
+    self->local_bytes = 0;
+    return set_args(self, launch);
+}
+
 static wh_range range_of(const whi_launch *launch)
 {
     wh_dim3 grid = launch->grid, block = launch->block;
@@ -145,16 +169,18 @@ wh_status whi_cl_launch(void *stream, const whi_launch *launch)
         route->has_launched = true;
         route->wants_event &= !whi_cl_event_can_wait(route);
     }
-    binding self = {launch->kernel};
-    pthread_mutex_lock(&self.kernel->lock);
+    whi_cl_kernel *kernel = launch->kernel;
+    binding self = {kernel, kernel->handle};
+    pthread_mutex_lock(&kernel->lock);
     wh_status status = set_args(&self, launch);
+    if (status == WH_OK && self.svm_arguments)
+        status = use_twin(&self, launch);
     if (status == WH_OK)
-        status =
-            whi_cl_check(WHI_CL_COMMAND(route, whi_cl.launch, route->handle, self.kernel->handle,
-                                        range.dimensions, has_offset ? range.offset : NULL,
-                                        range.global, range.local[0] ? range.local : NULL),
-                         "launch");
-    pthread_mutex_unlock(&self.kernel->lock);
+        status = whi_cl_check(WHI_CL_COMMAND(route, whi_cl.launch, route->handle, self.handle,
+                                             range.dimensions, has_offset ? range.offset : NULL,
+                                             range.global, range.local[0] ? range.local : NULL),
+                              "launch");
+    pthread_mutex_unlock(&kernel->lock);
     if (status == WH_OK)
         whi_recent_note(&whi_recent_on_opencl, launch->info->name);
     for (size_t i = 0; i < self.sub_buffers.size / sizeof(cl_mem); i++)

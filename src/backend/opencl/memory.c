@@ -163,3 +163,16 @@ void whi_cl_memory_disown(uint64_t address)
     whi_cl.mem_release(whi_cl_token_find(address)->mem);
     whi_cl_token_destroy(address);
 }
+
+cl_int whi_cl_memory_part(cl_mem mem, size_t offset, size_t size, cl_mem *part)
+{
+    cl_mem parent = NULL;
+    size_t parent_offset = 0;
+    WHI_CL_ASK(mem_info, &parent, mem, CL_MEM_ASSOCIATED_MEMOBJECT);
+    WHI_CL_ASK(mem_info, &parent_offset, mem, CL_MEM_OFFSET);
+    cl_int result = CL_SUCCESS;
+    const size_t region[] = {parent_offset + offset, size};
+    *part = whi_cl.sub_buffer_create(parent ? parent : mem, 0, CL_BUFFER_CREATE_TYPE_REGION, region,
+                                     &result);
+    return result;
+}

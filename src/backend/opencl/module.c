@@ -15,6 +15,11 @@ static void free_kernel(whi_cl_kernel *kernel)
 {
     if (kernel->handle)
         whi_cl.kernel_release(kernel->handle);
+    for (whi_cl_twin *twin = kernel->twins, *next; twin; twin = next) {
+        next = twin->next;
+        whi_cl.kernel_release(twin->handle);
+        free(twin);
+    }
     pthread_mutex_destroy(&kernel->lock);
     whi_text_free(&kernel->names);
     free(kernel->params);
@@ -90,6 +95,7 @@ wh_status whi_cl_module_kernel(void *module, const char *name, void **kernel, wh
         return whi_out_of_memory();
     pthread_mutex_init(&found->lock, NULL);
     found->context = self->context;
+    found->program = self->handle;
     wh_status status =
         whi_cl_signature_read(whi_text_string(&self->signatures), name, found, &info->param_count);
     if (status == WH_OK) {

@@ -22,8 +22,9 @@ typedef struct whi_cl_context {
     cl_platform_id platform;
     cl_device_id *devices;
     cl_uint device_count;
-    bool runs_on_host; /* its first device is the CPU */
-    cl_ulong svm;      /* what all its devices can do */
+    bool runs_on_host;     /* its first device is the CPU */
+    bool starts_unflushed; /* its driver is known to start a launch by itself */
+    cl_ulong svm;          /* what all its devices can do */
     uint64_t memory_bytes, most_allocation, sub_buffer_alignment;
     _Atomic uint64_t allocated;
     cl_command_queue service; /* for maps, which must not wait behind the program's work */
@@ -70,8 +71,16 @@ typedef struct whi_cl_event {
     whi_cl_queue *_Atomic unseen_in; /* then it may have no handle yet */
 } whi_cl_event;
 
+typedef struct whi_cl_twin {
+    cl_kernel handle;
+    uint64_t svm_arguments;
+    struct whi_cl_twin *next;
+} whi_cl_twin;
+
 typedef struct whi_cl_kernel {
     cl_kernel handle;
+    cl_program program;
+    whi_cl_twin *twins; /* see launch.c */
     const whi_cl_context *context;
     pthread_mutex_t lock; /* arguments are set on the kernel itself */
     wh_param *params;
@@ -107,6 +116,8 @@ wh_status whi_cl_memory_acquire(void *context, unsigned flags, whi_memory *memor
 void whi_cl_memory_release(void *context, const whi_memory *memory);
 wh_status whi_cl_memory_adopt(void *context, cl_mem mem, whi_memory *memory);
 void whi_cl_memory_disown(uint64_t address);
+/* Makes a sub-buffer, even of a sub-buffer. */
+cl_int whi_cl_memory_part(cl_mem mem, size_t offset, size_t size, cl_mem *part);
 
 /* stopwatch.c. It is told of each command of its thread: before, when it says where the event is to
  * go, and after, with the event if that went where it was `wanted`. */

@@ -37,7 +37,9 @@ cl_int whi_cl_command_end(whi_cl_route *route, cl_int result)
     }
     result = keep_in_order(route);
     /* Without a flush a driver may hold a command back until someone waits. */
-    return result ? result : whi_cl.flush(route->handle);
+    bool is_spared =
+        route->has_launched && !route->wants_event && route->queue->context->starts_unflushed;
+    return result || is_spared ? result : whi_cl.flush(route->handle);
 }
 
 wh_status whi_cl_stream_adopt(void *context, cl_command_queue handle, void **stream)
@@ -135,6 +137,9 @@ wh_status whi_cl_stream_synchronize(void *stream)
 
 wh_status whi_cl_route_finish(whi_cl_route *route)
 {
+    bool done = false;
+    if (route->last && whi_cl_event_status(route->last, &done) == WH_OK && done)
+        return WH_OK;
     /* Other commands of an out-of-order queue may wait for something that the caller has yet to do.
      */
     return route->last && route->queue->is_out_of_order
