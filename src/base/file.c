@@ -3,6 +3,7 @@
 #include "base/embedded.h"
 #include "base/util.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -55,13 +56,21 @@ void whi_file_stamp(const char *path, whi_text *stamp)
                         (long long)facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec);
 }
 
-static wh_status read_all(int file, const char *path, whi_text *contents)
+bool whi_is_trusted(const struct stat *facts)
+{
+    return (facts->st_uid == geteuid() || facts->st_uid == 0) &&
+           !(facts->st_mode & (S_IWGRP | S_IWOTH));
+}
+
+static wh_status read_all(int file, const char *path, bool must_trust, whi_text *contents)
 {
     struct stat facts;
     if (fstat(file, &facts) != 0)
         return cannot("read", path);
     if (!S_ISREG(facts.st_mode))
         return whi_fail(WH_ERROR_SYSTEM, "cannot read %s: it is not a regular file", path);
+    if (must_trust && !whi_is_trusted(&facts))
+        return whi_fail(WH_ERROR_SYSTEM, "cannot trust %s: other users can write it", path);
 
     /* Files may grow, and those under /proc claim to be empty. */
     const size_t step = 4 * WHI_KIB;
@@ -80,14 +89,24 @@ static wh_status read_all(int file, const char *path, whi_text *contents)
     }
 }
 
-wh_status whi_file_read(const char *path, whi_text *contents)
+static wh_status read_file(const char *path, bool must_trust, whi_text *contents)
 {
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return cannot("open", path);
-    wh_status status = read_all(file, path, contents);
+    wh_status status = read_all(file, path, must_trust, contents);
     close(file);
     return status;
+}
+
+wh_status whi_file_read(const char *path, whi_text *contents)
+{
+    return read_file(path, false, contents);
+}
+
+wh_status whi_file_read_trusted(const char *path, whi_text *contents)
+{
+    return read_file(path, true, contents);
 }
 
 static bool write_all(int file, const char *bytes, size_t size)
@@ -133,13 +152,26 @@ wh_status whi_folder_make(const char *path)
     return access(partial.text, F_OK) == 0 ? WH_OK : cannot("make the folder", path);
 }
 
-wh_status whi_folder_make_temporary(whi_path *path)
+static wh_status make_temporary_in(const char *root, whi_path *path)
 {
-    const char *root = whi_setting("TMPDIR");
     if (!root || *root != '/' || access(root, W_OK | X_OK) != 0)
         root = "/tmp";
     WHI_TRY(whi_path_set(path, "%s/wherry-XXXXXX", root));
     return mkdtemp(path->text) ? WH_OK : cannot("make a temporary folder in", root);
+}
+
+wh_status whi_folder_make_temporary(whi_path *path)
+{
+    return make_temporary_in(whi_setting("TMPDIR"), path);
+}
+
+wh_status whi_folder_make_plain_temporary(whi_path *path)
+{
+    const char *root = whi_setting("TMPDIR");
+    bool is_plain = root;
+    for (const char *at = root; is_plain && *at; at++)
+        is_plain = isalnum((unsigned char)*at) || strchr("/._-+@", *at);
+    return make_temporary_in(is_plain ? root : NULL, path);
 }
 
 static int remove_entry(const char *path, const struct stat *facts, int type, struct FTW *walk)

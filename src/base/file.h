@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
 typedef struct whi_path {
     char text[PATH_MAX];
@@ -25,6 +26,10 @@ void whi_file_stamp(const char *path, whi_text *stamp);
 /* Appends a regular file's contents. One that does not exist gives WH_ERROR_NOT_FOUND. */
 WH_MUST_USE wh_status whi_file_read(const char *path, whi_text *contents);
 
+/* Whether only this user and root can write a file or folder, and whi_file_read of such a file. */
+bool whi_is_trusted(const struct stat *facts);
+WH_MUST_USE wh_status whi_file_read_trusted(const char *path, whi_text *contents);
+
 /* Replaces the file in one step, so readers see all of the old or all of the new. Only its owner
  * may read it. It is not flushed to the disk. */
 WH_MUST_USE wh_status whi_file_write(const char *path, const void *bytes, size_t size);
@@ -34,6 +39,9 @@ WH_MUST_USE wh_status whi_folder_make(const char *path);
 
 /* Makes a new private folder under TMPDIR or /tmp. Its path is absolute. */
 WH_MUST_USE wh_status whi_folder_make_temporary(whi_path *path);
+
+/* The same, under /tmp if a shell would make something of TMPDIR's name. */
+WH_MUST_USE wh_status whi_folder_make_plain_temporary(whi_path *path);
 
 /* Removes a folder and all in it, as far as it can. Links are not followed. */
 void whi_folder_remove(const char *path);

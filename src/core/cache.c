@@ -45,7 +45,7 @@ static bool is_usable(const char *folder)
         return false;
     if (!S_ISDIR(facts.st_mode))
         return false;
-    if ((facts.st_uid == geteuid() || facts.st_uid == 0) && !(facts.st_mode & (S_IWGRP | S_IWOTH)))
+    if (whi_is_trusted(&facts))
         return true;
     static atomic_flag said = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&said))
@@ -100,7 +100,9 @@ bool whi_cache_load(const whi_cache *cache, const whi_text *key, whi_text *image
 {
     whi_path path;
     whi_text entry = {0};
-    bool is_hit = entry_path(cache, key, &path) && whi_file_read(path.text, &entry) == WH_OK &&
+    /* The folder may once have been open to others, or have been swapped since it was checked. */
+    bool is_hit = entry_path(cache, key, &path) &&
+                  whi_file_read_trusted(path.text, &entry) == WH_OK &&
                   unpack(&entry, key, image, log);
     whi_text_free(&entry);
     if (is_hit)

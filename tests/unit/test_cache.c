@@ -5,7 +5,9 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -209,6 +211,87 @@ static void sixteen_processes_share_one_cache(void **state)
     assert_in_range(find_entries(&path), 1, 12);
 }
 
+static void writers_that_are_killed_leave_nothing_wrong(void **state)
+{
+    (void)state;
+    enum { WRITERS = 16 };
+    whi_cache cache = open_cache("cache");
+    cache.max_bytes = 8 * ENTRY_ROOM;
+    pid_t writers[WRITERS];
+    /* The size limit kills half of them exactly in the middle of an entry. */
+    for (int i = 0; i < WRITERS; i++) {
+        if ((writers[i] = fork()) != 0)
+            continue;
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        if (i % 2)
+            setrlimit(RLIMIT_FSIZE, &(struct rlimit){500 * i, 500 * i});
+        for (;; usleep(100))
+            store(&cache, "key");
+    }
+    for (int i = WRITERS - 1; i >= 0; i--) {
+        int status = 0;
+        if (i % 2 == 0)
+            kill(writers[i], SIGKILL);
+        assert_int_equal(waitpid(writers[i], &status, 0), writers[i]);
+        assert_int_equal(WTERMSIG(status), i % 2 ? SIGXFSZ : SIGKILL);
+        assert_int_not_equal(load(&cache, "key"), WRONG);
+    }
+    for (int i = 0; i < 8; i++)
+        store(&cache, "key");
+    assert_int_equal(load(&cache, "key"), HIT);
+    assert_in_range(find_entries(&(whi_path){0}), 1, 3 * 8); /* a draft takes a block at least */
+}
+
+static void a_full_disk_is_a_miss_and_keeps_the_old_entries(void **state)
+{
+    (void)state;
+    whi_cache cache = open_cache("cache");
+    store(&cache, "old");
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){4096, usual.rlim_max});
+    store(&cache, "old");
+    store(&cache, "new");
+    setrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_DFL);
+    assert_int_equal(load(&cache, "old"), HIT);
+    assert_int_equal(load(&cache, "new"), MISS);
+    assert_int_equal(find_entries(&(whi_path){0}), 1);
+}
+
+static void a_read_only_cache_still_serves(void **state)
+{
+    (void)state;
+    enum { NOBODY = 65534 };
+    /* Root can write anywhere. */
+    bool is_root = geteuid() == 0;
+    assert_int_equal(chmod(".", 0777), 0);
+    assert_true(!is_root || seteuid(NOBODY) == 0);
+    whi_cache cache = open_cache("cache");
+    store(&cache, "old");
+    chmod("cache", 0500);
+    store(&cache, "new");
+    outcome old = load(&cache, "old"), added = load(&cache, "new");
+    chmod("cache", 0700);
+    assert_true(!is_root || seteuid(0) == 0);
+    assert_int_equal(old, HIT);
+    assert_int_equal(added, MISS);
+}
+
+static void an_entry_that_others_can_write_is_a_miss(void **state)
+{
+    (void)state;
+    whi_cache cache = open_cache("cache");
+    whi_path path;
+    store(&cache, "key");
+    assert_int_equal(find_entries(&path), 1);
+    assert_int_equal(chmod(path.text, 0666), 0);
+    assert_int_equal(load(&cache, "key"), MISS);
+    store(&cache, "key");
+    assert_int_equal(load(&cache, "key"), HIT);
+}
+
 static const char *compiler_version = "1";
 
 static wh_status identify(const whi_compile_job *job, whi_text *identity)
@@ -310,6 +393,10 @@ int main(void)
         scratch_test(the_environment_chooses_the_folder),
         scratch_test(the_least_recently_used_go_first),
         scratch_test(sixteen_processes_share_one_cache),
+        scratch_test(writers_that_are_killed_leave_nothing_wrong),
+        scratch_test(a_full_disk_is_a_miss_and_keeps_the_old_entries),
+        scratch_test(a_read_only_cache_still_serves),
+        scratch_test(an_entry_that_others_can_write_is_a_miss),
         scratch_test(the_key_holds_the_whole_job),
         scratch_test(the_key_follows_headers),
         scratch_test(a_header_that_cannot_be_known_gives_no_key),

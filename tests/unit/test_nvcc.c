@@ -40,11 +40,37 @@ static void it_makes_instances_and_ptx(void **state)
     discard(&result);
 }
 
+static void nothing_reaches_its_shell(void **state)
+{
+    (void)state;
+    const char *source = "#include <limits>\n#include <far.h>\n__global__ void k(T *p) {}";
+    const char *folder = "a \"b' $(touch made) `touch made` \\";
+    whi_path header, temporary;
+    assert_ok(whi_path_set(&header, "%s/far.h", folder));
+    assert_ok(whi_path_set(&temporary, "%s/%s", scratch_folder.text, folder));
+    put_file(header.text, "#define NEXT <last.h>\n#include NEXT");
+    assert_ok(whi_path_set(&header, "%s/last.h", folder));
+    put_file(header.text, "typedef int T;");
+    setenv("TMPDIR", temporary.text, 1);
+    compiled result = COMPILE(source, AS_CPP, .include_dirs = LIST(folder));
+    unsetenv("TMPDIR");
+    assert_signature(&result.manifest, "k", "p8@0:p");
+    discard(&result);
+
+    static const char *const options[] = {"-D_X=$(touch made)", "-Xcompiler=-O2;touch made",
+                                          "-Xptxas=-v`touch made`"};
+    for (size_t i = 0; i < WHI_COUNT(options); i++)
+        assert_fails(TRY_COMPILE("#include <limits>", AS_CPP, .options = LIST(options[i])),
+                     WH_ERROR_VALUE, "to a shell");
+    assert_false(whi_file_exists("made"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(nvcc_takes_what_nvrtc_cannot),
         cmocka_unit_test(its_errors_point_at_the_users_lines),
+        scratch_test(nothing_reaches_its_shell),
         cmocka_unit_test(it_makes_instances_and_ptx),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

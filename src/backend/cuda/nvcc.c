@@ -1,7 +1,10 @@
 #include "backend/cuda/tool.h"
 #include "base/process.h"
 
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static wh_status write_into(const char *folder, const char *name, const char *text)
 {
@@ -27,14 +30,68 @@ static void add_escaped(whi_words *command, const char *word)
     whi_text_free(&escaped);
 }
 
+/* nvcc runs its tools through a shell. It puts macros and paths in double quotes, and escapes
+ * nothing. */
+static bool is_safe_in_quotes(const char *word)
+{
+    return !strpbrk(word, "$`\"\\\n");
+}
+
+static bool is_safe_bare(const char *word)
+{
+    return !strpbrk(word, "$`\"\\\n';&|<>(){}[]*?#~");
+}
+
+static wh_status check_safe(const whi_words *options)
+{
+    for (size_t i = 0; i < options->count; i++) {
+        const char *word = options->at[i];
+        bool is_quoted = word[0] == '-' && word[1] && strchr("DUI", word[1]);
+        if (!(is_quoted ? is_safe_in_quotes : is_safe_bare)(word))
+            return whi_fail(WH_ERROR_VALUE,
+                            "this source needs nvcc, which would hand the option %s to a shell",
+                            word);
+    }
+    return whi_words_check(options);
+}
+
+/* A folder with an awkward name is reached through a link. */
+static wh_status add_folder(const char *path, const char *scratch, whi_words *folders)
+{
+    whi_path real, link;
+    if (is_safe_in_quotes(path)) {
+        whi_words_add(folders, path);
+    } else if (realpath(path, real.text)) {
+        WHI_TRY(whi_path_set(&link, "%s/folder-%zu", scratch, folders->count));
+        if (symlink(real.text, link.text) != 0)
+            return whi_fail(WH_ERROR_SYSTEM, "cannot link to %s: %s", path, strerror(errno));
+        whi_words_add(folders, link.text);
+    }
+    return whi_words_check(folders);
+}
+
+static wh_status list_options(const whi_options *given, const char *folder, whi_words *options)
+{
+    whi_options linked = *given;
+    linked.include_dirs = (whi_words){0};
+    wh_status status = WH_OK;
+    for (size_t i = 0; status == WH_OK && i < given->include_dirs.count; i++)
+        status = add_folder(given->include_dirs.at[i], folder, &linked.include_dirs);
+    whi_words_printf(options, "-I%s", folder);
+    whi_tool_add_options(&linked, options);
+    whi_words_add_all(options, "--compiler-options=", &given->host);
+    whi_words_add_all(options, "", &given->nvcc);
+    whi_words_free(&linked.include_dirs);
+    return status == WH_OK ? check_safe(options) : status;
+}
+
 static wh_status list_command(const whi_tool_input *input, const char *folder, whi_words *command)
 {
     whi_words options = {0};
-    whi_words_printf(&options, "-I%s", folder);
-    whi_tool_add_options(input->options, &options);
-    whi_words_add_all(&options, "--compiler-options=", &input->options->host);
-    whi_words_add_all(&options, "", &input->options->nvcc);
-
+    wh_status status = list_options(input->options, folder, &options);
+    /* Its own temporary files are named on those command lines too. */
+    whi_words_add(command, "/usr/bin/env");
+    whi_words_printf(command, "TMPDIR=%s", folder);
     whi_words_add(command, input->toolkit->nvcc.text);
     whi_words_add(command, input->stops_at_ptx ? "--ptx" : "--cubin");
     whi_words_printf(command, "--gpu-architecture=sm_%s", input->architecture);
@@ -47,9 +104,8 @@ static wh_status list_command(const whi_tool_input *input, const char *folder, w
     whi_words_printf(command, "--output-file=%s/" WHI_UNIT_STEM ".%s", folder,
                      input->stops_at_ptx ? "ptx" : "cubin");
     whi_words_printf(command, "%s/" WHI_UNIT_MAIN, folder);
-    command->failed |= options.failed;
     whi_words_free(&options);
-    return whi_words_check(command);
+    return status == WH_OK ? whi_words_check(command) : status;
 }
 
 static wh_status read_product(const char *folder, const char *extension, whi_text *product)
@@ -83,7 +139,7 @@ static wh_status run_in(const char *folder, const whi_tool_input *input, whi_wor
 wh_status whi_nvcc_run(const whi_tool_input *input, whi_tool_output *output)
 {
     whi_path folder;
-    WHI_TRY(whi_folder_make_temporary(&folder));
+    WHI_TRY(whi_folder_make_plain_temporary(&folder));
     whi_words command = {0};
     wh_status status = run_in(folder.text, input, &command, output);
     whi_words_free(&command);
