@@ -155,13 +155,15 @@ bool wh_native_stream_is_exposed(const wh_stream *stream)
 
 wh_status wh_native_stream_adopt(wh_context *context, uintptr_t handle, wh_stream **stream)
 {
-    enum { LEGACY_DEFAULT = 1 };
+    /* That handle names another stream on each thread. CUDA orders all of those with the default
+     * stream, which can therefore stand in for them. */
+    enum { PER_THREAD_DEFAULT = 2 };
     WHI_REQUIRE(stream);
     *stream = NULL;
     WHI_REQUIRE(context);
     WHI_TRY(whi_guard());
     wh_stream *adopted = NULL;
-    if (handle <= LEGACY_DEFAULT) {
+    if (handle <= PER_THREAD_DEFAULT) {
         adopted = whi_retain(&context->default_stream);
     } else if (context->device->info.backend == WH_BACKEND_OPENCL) {
         WHI_TRY(wh_opencl_stream_adopt(context, (void *)handle, &adopted));

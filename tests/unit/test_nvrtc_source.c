@@ -196,6 +196,12 @@ static void a_gpu_newer_than_nvrtc_gets_ptx(void **state)
                                 WH_OPTIONS(wh_compile_options, AS_PYCUDA), &binary));
     assert_contains(wh_binary_data(binary), ".entry k");
     wh_binary_release(binary);
+
+    /* Newer than some that it knows, and older than others. */
+    assert_ok(wh_binary_compile("sm_85", "__global__ void k() {}",
+                                WH_OPTIONS(wh_compile_options, AS_PYCUDA), &binary));
+    assert_contains(wh_binary_data(binary), ".target sm_80");
+    wh_binary_release(binary);
 }
 
 int main(void)

@@ -30,6 +30,10 @@ wh_status whi_cuda_driver_load(void)
         return whi_fail_native(WH_ERROR_UNAVAILABLE, (int)result,
                                "the CUDA driver sees no GPU. Check nvidia-smi and "
                                "CUDA_VISIBLE_DEVICES");
+    if (result == CUDA_ERROR_NOT_INITIALIZED)
+        return whi_fail_native(WH_ERROR_STATE, (int)result,
+                               "the CUDA driver cannot start. If this process was forked from one "
+                               "that used CUDA, start it with spawn instead of fork");
     if (result != CUDA_SUCCESS) {
         whi_cuda_fail(result, "start the CUDA driver");
         return whi_fail_native(WH_ERROR_SYSTEM, (int)result,
@@ -41,9 +45,14 @@ wh_status whi_cuda_driver_load(void)
 
 static wh_status status_of(CUresult result)
 {
+    /* Headers before CUDA 13 lack some of these. */
+    enum { CONTAINED = 226, TENSOR_MEMORY_LEAK = 721, EXTERNAL_DEVICE = 911 };
     if (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED)
         return WH_ERROR_FAULT;
-    switch (result) {
+    switch ((int)result) {
+    case CONTAINED:
+    case TENSOR_MEMORY_LEAK:
+    case EXTERNAL_DEVICE:
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_LAUNCH_TIMEOUT:
     case CUDA_ERROR_ASSERT:

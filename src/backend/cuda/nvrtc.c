@@ -12,8 +12,8 @@ typedef struct program_object *program;
 #define MEMBER(result, name, parameters) __typeof__(result parameters) *(name);
 typedef struct nvrtc {
     WHI_NVRTC_FUNCTIONS(MEMBER, int, program)
-    int version; /* 1209 for 12.9; 0 until the library is loaded */
-    int oldest_architecture, newest_architecture;
+    int version;        /* 1209 for 12.9; 0 until the library is loaded */
+    int *architectures; /* ascending, and ended by a 0 */
 } nvrtc;
 
 static wh_status check(const nvrtc *api, int result)
@@ -32,9 +32,8 @@ static wh_status read_architectures(nvrtc *api)
     if (!ascending)
         return whi_out_of_memory();
     wh_status status = check(api, api->nvrtcGetSupportedArchs(ascending));
-    api->oldest_architecture = ascending[0];
-    api->newest_architecture = ascending[count ? count - 1 : 0];
-    free(ascending);
+    free(api->architectures);
+    api->architectures = ascending;
     return status;
 }
 
@@ -76,18 +75,22 @@ static wh_status get_api(const whi_toolkit *toolkit, const nvrtc **api)
     return status;
 }
 
-/* For a GPU newer than NVRTC, the driver compiles the newest PTX that NVRTC can write. */
+/* For a GPU that NVRTC does not know, the driver compiles the newest PTX that suits it. NVRTC's
+ * list has gaps: 12.8 knows sm_120, but not sm_103. */
 static wh_status add_architecture(const nvrtc *api, const whi_tool_input *input, whi_words *words)
 {
     long number = strtol(input->architecture, NULL, 10);
-    if (number < api->oldest_architecture)
+    int nearest = 0;
+    for (const int *known = api->architectures; *known && *known <= number; known++)
+        nearest = *known;
+    if (!nearest)
         return whi_fail(WH_ERROR_UNSUPPORTED,
                         "NVRTC %d.%d compiles for sm_%d and later, but not for sm_%s. CUDA 12 goes "
                         "back to sm_50: install it, or run `pip install \"wherry[cuda12]\"`",
-                        api->version / 100, api->version % 100, api->oldest_architecture,
+                        api->version / 100, api->version % 100, api->architectures[0],
                         input->architecture);
-    if (number > api->newest_architecture)
-        whi_words_printf(words, "--gpu-architecture=compute_%d", api->newest_architecture);
+    if (number != nearest)
+        whi_words_printf(words, "--gpu-architecture=compute_%d", nearest);
     else
         whi_words_printf(words, "--gpu-architecture=%s_%s", input->stops_at_ptx ? "compute" : "sm",
                          input->architecture);
