@@ -137,6 +137,11 @@ wh_status whi_process_finish(const whi_process *process, const whi_text *input, 
     *exit_code = reap(process->id);
     close(process->input);
     close(process->output);
+    /* Such an end says nothing of the program's input, so nobody should try a second best. */
+    int signal = *exit_code - 128;
+    if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGKILL)
+        return whi_fail(WH_ERROR_SYSTEM, "a compiler or other tool was stopped from outside: %s",
+                        strsignal(signal));
     return whi_text_check(output);
 }
 

@@ -12,7 +12,8 @@ bool whi_process_find(const char *name, whi_path *path);
 /* Runs the program at the path argv[0] to its end, with no input; `argv` ends with a NULL. What it
  * writes to stdout and stderr is appended to `output`. `exit_code` is 128 + N after signal N. If
  * the application reaps children itself (SIGCHLD ignored) it is 0 whatever happened, so check the
- * program's product too. One that cannot be started gives WH_ERROR_UNAVAILABLE. */
+ * program's product too. One that cannot be started gives WH_ERROR_UNAVAILABLE, and one that is
+ * interrupted or killed WH_ERROR_SYSTEM. */
 WH_MUST_USE wh_status whi_process_run(const char *const *argv, whi_text *output, int *exit_code);
 
 /* The same in two steps, for a program that can start up while its input is being made. It must

@@ -107,6 +107,7 @@ wh_status whi_compile(const char *target, void *context, const char *source,
                       const wh_compile_options *options, wh_binary **binary, void **module)
 {
     WHI_REQUIRE(source);
+    WHI_TRY(whi_source_check_size(strlen(source)));
     WHI_TRY(whi_observers_start());
     whi_compile_job job = {target, .context = context, .module = module};
     const whi_compiler *compiler = NULL;

@@ -64,7 +64,11 @@ static wh_status adopt(whi_sources *sources, const whi_path *path, uint32_t *ind
     }
 
     whi_text text = {0};
-    wh_status status = whi_file_read(path->text, &text);
+    struct stat own;
+    wh_status status =
+        stat(path->text, &own) == 0 ? whi_source_check_size((size_t)own.st_size) : WH_OK;
+    if (status == WH_OK)
+        status = whi_file_read(path->text, &text);
     if (status == WH_OK && strlen(whi_text_string(&text)) != text.size)
         status = whi_fail(WH_ERROR_VALUE, "%s is not text", path->text);
     whi_source_mend_line_ends(&text);
@@ -123,6 +127,8 @@ static wh_status follow(whi_sources *sources, uint32_t from, uint32_t token,
         return WH_OK;
     wh_status status = adopt(sources, &path, &include->file);
     sources->is_complete &= status == WH_OK;
+    if (status == WH_ERROR_COMPILE)
+        return whi_fail(status, "%s: %s", path.text, wh_error_message());
     return status == WH_ERROR_MEMORY ? status : WH_OK;
 }
 

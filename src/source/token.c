@@ -19,6 +19,7 @@ typedef struct linker {
     whi_tokens *tokens;
     nest code, directive;
     uint32_t conditional_count;
+    uint32_t last_head, head_count; /* in a run such as `if (a) while (b) for (;;)` */
     conditional conditionals[WHI_SOURCE_MAX_NESTING];
 } linker;
 
@@ -128,6 +129,18 @@ static wh_status link_bracket(linker *state, uint32_t index)
     return WH_OK;
 }
 
+/* Compilers take minutes over a long run, or overflow their stacks. */
+static wh_status follow_heads(linker *state, uint32_t index)
+{
+    const whi_token *all = state->tokens->at, *token = &all[index];
+    if (token->kind != WHI_TOKEN_NAME || !index || *all[index - 1].text != ')' ||
+        !whi_token_in(token, "if for while switch"))
+        return WH_OK;
+    state->head_count = all[index - 1].match == state->last_head + 1 ? state->head_count + 1 : 2;
+    state->last_head = index;
+    return state->head_count > WHI_SOURCE_MAX_NESTING ? too_deep(token, "statements") : WH_OK;
+}
+
 static wh_status follow_conditional(linker *state, uint32_t hash)
 {
     whi_tokens *tokens = state->tokens;
@@ -172,6 +185,7 @@ static wh_status link_all(whi_tokens *tokens)
             WHI_TRY(follow_conditional(&state, hash));
         } else {
             WHI_TRY(link_bracket(&state, i));
+            WHI_TRY(follow_heads(&state, i));
         }
     }
     if (state.code.depth || state.conditional_count)
@@ -196,12 +210,18 @@ void whi_source_mend_line_ends(whi_text *source)
     }
 }
 
-wh_status whi_tokenize(const char *source, size_t size, whi_tokens *tokens)
+wh_status whi_source_check_size(size_t size)
 {
-    *tokens = (whi_tokens){source, size, .balanced = true};
     if (size > WHI_SOURCE_MAX_BYTES)
         return whi_fail(WH_ERROR_COMPILE, "the source has %zu bytes; the limit is %d MiB", size,
                         WHI_SOURCE_MAX_BYTES >> 20);
+    return WH_OK;
+}
+
+wh_status whi_tokenize(const char *source, size_t size, whi_tokens *tokens)
+{
+    *tokens = (whi_tokens){source, size, .balanced = true};
+    WHI_TRY(whi_source_check_size(size));
     wh_status status = cut(tokens);
     if (status == WH_OK)
         status = link_all(tokens);

@@ -7,7 +7,7 @@
 
 enum {
     WHI_SOURCE_MAX_BYTES = 256 << 20,
-    WHI_SOURCE_MAX_NESTING = 1024 /* of brackets, and of #if */
+    WHI_SOURCE_MAX_NESTING = 1024 /* of brackets, of #if, and of statements without braces */
 };
 
 #define WHI_NO_TOKEN UINT32_MAX
@@ -52,6 +52,8 @@ void whi_source_mend_line_ends(whi_text *source);
 
 /* The line with this number, from 1, after its indent. NULL if there is none. */
 const char *whi_source_line_start(const char *source, unsigned long number);
+
+WH_MUST_USE wh_status whi_source_check_size(size_t size);
 
 /* Source beyond the limits above gives WH_ERROR_COMPILE. A failure leaves nothing to free. */
 WH_MUST_USE wh_status whi_tokenize(const char *source, size_t size, whi_tokens *tokens);

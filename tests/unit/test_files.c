@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "base/words.h"
 
+#include <signal.h>
 #include <sys/stat.h>
 
 static void files_round_trip_under_awkward_names(void **state)
@@ -55,9 +56,11 @@ static void programs_get_their_arguments_untouched(void **state)
         &output, &exit_code));
     assert_string_equal(output.data, "a; $HOME * said\n");
     assert_int_equal(exit_code, 3);
+    assert_fails(whi_process_run(LIST(shell.text, "-c", "kill -KILL $$"), &output, &exit_code),
+                 WH_ERROR_SYSTEM, "stopped from outside");
 
-    assert_ok(whi_process_run(LIST(shell.text, "-c", "kill -9 $$"), &output, &exit_code));
-    assert_int_equal(exit_code, 128 + 9);
+    assert_ok(whi_process_run(LIST(shell.text, "-c", "kill -USR1 $$"), &output, &exit_code));
+    assert_int_equal(exit_code, 128 + SIGUSR1);
     assert_false(whi_process_find("./absent", &shell));
     assert_fails(whi_process_run(LIST("./absent"), &output, &exit_code), WH_ERROR_UNAVAILABLE,
                  "./absent");

@@ -5,18 +5,28 @@
 
 static const char building[] = "build the program";
 
+/* Gives the closing quote, or NULL if there is none. */
+static const char *read_quoted(const char *at, whi_text *folder)
+{
+    for (; *at && *at != '"'; at++) {
+        at += *at == '\\' && (at[1] == '"' || at[1] == '\\');
+        whi_text_append(folder, at, 1);
+    }
+    return *at ? at : NULL;
+}
+
 /* Drivers disagree on how to quote a folder with a space in its name, and some have no way. So it
  * is opened, and named by its descriptor. */
 static void rename_folders(const char *options, whi_text *renamed, whi_text *descriptors)
 {
     static const char opening[] = " -I \"";
-    for (const char *start, *end;
-         (start = strstr(options, opening)) && (end = strchr(start + strlen(opening), '"'));
+    whi_text folder = {0};
+    for (const char *start, *end; (start = strstr(options, opening)) &&
+                                  (end = read_quoted(start + strlen(opening), &folder));
          options = end + 1) {
-        whi_text folder = {0};
-        whi_text_append(&folder, start + strlen(opening), (size_t)(end - start) - strlen(opening));
         int descriptor = open(whi_text_string(&folder), O_PATH | O_DIRECTORY | O_CLOEXEC);
-        whi_text_free(&folder);
+        renamed->failed |= folder.failed;
+        whi_text_truncate(&folder, 0);
         whi_text_append(renamed, options, (size_t)(start - options));
         if (descriptor < 0)
             continue;
@@ -25,6 +35,7 @@ static void rename_folders(const char *options, whi_text *renamed, whi_text *des
         if (descriptors->failed)
             close(descriptor);
     }
+    whi_text_free(&folder);
     whi_text_add(renamed, options);
 }
 

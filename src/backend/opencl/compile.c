@@ -40,10 +40,24 @@ static wh_status identify(const whi_compile_job *job, whi_text *identity)
     return WH_OK;
 }
 
+/* In the form that whi_cl_build reads. */
+static void add_quoted_folder(whi_text *line, const char *folder)
+{
+    whi_text_add(line, " -I \"");
+    for (; *folder; folder++)
+        whi_text_printf(line, strchr("\"\\", *folder) ? "\\%c" : "%c", *folder);
+    whi_text_add(line, "\"");
+}
+
 static void add_word(whi_text *line, const char *prefix, const char *word)
 {
+    const char *folder = *prefix ? word : strncmp(word, "-I", 2) == 0 ? word + 2 : "";
+    if (strpbrk(folder, " \t'\"\\") && *folder != '"') {
+        add_quoted_folder(line, folder);
+        return;
+    }
     const char *quote = strchr(word, ' ') && !strchr(word, '"') ? "\"" : "";
-    if (*quote && !*prefix && (strncmp(word, "-I", 2) == 0 || strncmp(word, "-D", 2) == 0))
+    if (*quote && !*prefix && strncmp(word, "-D", 2) == 0)
         whi_text_printf(line, " %.2s \"%s\"", word, word + 2);
     else
         whi_text_printf(line, " %s%s%s%s", prefix, quote, word, quote);
