@@ -5,6 +5,7 @@ call is timed.
 """
 
 import functools
+import itertools
 import os
 import secrets
 import subprocess
@@ -117,6 +118,21 @@ def growth(library: Library) -> Rounds:
         yield (len(blocks) - 1) * BLOCK_BYTES
 
 
+def resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+
+
+def endurance(library: Library) -> Rounds:
+    """The round of warm-up is shorter: it need only fill the pools and the driver's queues."""
+    for count in itertools.chain([50_000], itertools.repeat(1_000_000)):
+        total = on_device(library, np.zeros(1, np.int32))
+        before = resident_bytes()
+        for _ in range(count):
+            library.relay(total)
+        check(read_int(library, total) == count, "launches were lost")
+        yield max(0, resident_bytes() - before)
+
+
 def copies(library: Library, size: int, up: bool) -> Rounds:
     sent = np.random.default_rng(0).integers(2**32, size=size // 4, dtype=np.uint32)
     received = np.ones_like(sent)
@@ -176,6 +192,7 @@ def main(
             "alloc-busy": lambda: relays(library, busy=True),
             "alloc-idle": lambda: relays(library, busy=False),
             "alloc-growth": lambda: growth(library),
+            "million": lambda: endurance(library),
             "pinned": lambda: repeatedly(library, library.pin_and_free),
             "compile-first": first_compiles,
             "compile": lambda: compiles(library, cached=False),

@@ -62,6 +62,14 @@ ROWS = [
         rounds=3,
         unit="B",
     ),
+    Row(
+        "million",
+        "the process's growth over a million launches, each with a new allocation",
+        [DROPIN],
+        [limit(DROPIN, MIB)],
+        rounds=1,
+        unit="B",
+    ),
     Row("pinned", "pagelocked_empty of 16 MiB, repeated", PYTHON, [faster(DROPIN, 100, "pycuda")]),
     Row(
         "compile-first",

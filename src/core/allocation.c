@@ -1,4 +1,5 @@
 /* The life of memory that Wherry allocates or pins: from the driver or a pool, and back. */
+#include "base/system.h"
 #include "base/util.h"
 #include "core/buffer.h"
 #include "core/context.h"
@@ -32,7 +33,9 @@ static void discard(wh_buffer *buffer)
     if (!whi_buffer_may_be_held_up(buffer))
         whi_fence_wait(&buffer->fence);
     whi_registry_remove(buffer);
-    /* The driver's own free waits for other libraries' work. */
+    /* CUDA's free may wait for other libraries' work, but does not promise to. */
+    if (context->device->info.backend == WH_BACKEND_CUDA && whi_buffer_is_quarantined(buffer))
+        (void)!whi_context_wait(context);
     context->backend->memory_release(context->native, &buffer->memory);
     whi_blocking_end();
     if (buffer->dispose)
@@ -154,14 +157,23 @@ static wh_status refuse(const wh_context *context, uint64_t size, wh_memory_kind
     return WH_ERROR_MEMORY;
 }
 
+/* Before the driver refuses such a size it takes all free memory, starving other processes. If that
+ * is the host's, the system may kill this one. */
+static bool can_fit(const wh_context *context, uint64_t size, wh_memory_kind kind)
+{
+    if (kind == WH_MEMORY_PINNED || kind == WH_MEMORY_MAPPED)
+        return size < WHI_GIB || size <= whi_system_spare_memory();
+    return kind != WH_MEMORY_DEVICE || size <= context->device->info.memory_bytes;
+}
+
 static wh_status acquire_or_make_room(wh_context *context, uint64_t size, uint64_t capacity,
                                       const wh_buffer_options *options, wh_buffer **buffer)
 {
     whi_memory memory = {.size = capacity, .kind = options->kind};
-    /* Before the driver refuses such a size it takes all free memory, starving other processes. */
-    bool can_fit = options->kind != WH_MEMORY_DEVICE || size <= context->device->info.memory_bytes;
     whi_reap(context);
-    wh_status status = can_fit ? acquire(context, memory, options->flags, buffer) : WH_ERROR_MEMORY;
+    wh_status status = can_fit(context, size, options->kind)
+                           ? acquire(context, memory, options->flags, buffer)
+                           : WH_ERROR_MEMORY;
     if (status != WH_ERROR_MEMORY)
         return status;
 
@@ -169,7 +181,7 @@ static wh_status acquire_or_make_room(wh_context *context, uint64_t size, uint64
     WHI_TRY(whi_deferred_issue());
     whi_buffers_trim(context);
     whi_reap(context);
-    if (!can_fit)
+    if (!can_fit(context, size, options->kind))
         return refuse(context, size, options->kind, 0);
     memory.size = whi_max(size, 1);
     status = acquire(context, memory, options->flags, buffer);

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "base/workers.h"
+#include "core/object.h"
 #include "core/observer.h"
 
 #include <stdatomic.h>
@@ -42,6 +43,9 @@ static wh_status list_devices(wh_backend kind, roster *list)
     WHI_TRY(whi_workers_check());
     WHI_TRY(whi_observers_start());
     WHI_TRY(backend->device_count(&list->count));
+    /* A driver has threads and state from here on, which a forked child would lack. */
+    if (kind != WH_BACKEND_CPU)
+        whi_guard_against_fork();
     list->devices = calloc((size_t)list->count, sizeof *list->devices);
     if (!list->devices)
         return whi_out_of_memory();

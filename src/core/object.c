@@ -82,9 +82,10 @@ wh_status whi_guard(void)
     if (in_callback)
         return whi_fail(WH_ERROR_STATE, "a stream callback cannot use a device");
     if (in_forked_child)
-        return whi_fail(WH_ERROR_STATE,
-                        "devices cannot be used in a process forked after they were opened: start "
-                        "it with spawn instead of fork");
+        return whi_fail(
+            WH_ERROR_STATE,
+            "devices cannot be used in a process forked after they were found or opened: start "
+            "it with spawn instead of fork");
     return WH_OK;
 }
 

@@ -161,7 +161,7 @@ __attribute__((cold, noinline)) static wh_status make_room(wh_stream *stream, co
                                                            const wh_order *order, bool *queued)
 {
     /* These may have queued something that must not run twice. */
-    if (op->kind == WHI_OP_GRAPH || op->kind == WHI_OP_CALL)
+    if (op->kind == WHI_OP_GRAPH || op->kind == WHI_OP_CALL || *queued)
         return WH_ERROR_MEMORY;
     whi_buffers_trim(stream->context);
     return submit(stream, op, order, queued);
@@ -169,6 +169,8 @@ __attribute__((cold, noinline)) static wh_status make_room(wh_stream *stream, co
 
 wh_status whi_submit(wh_stream *stream, const whi_op *op, const wh_order *order, bool *queued)
 {
+    bool own = false;
+    queued = queued ? queued : &own;
     wh_status status = submit(stream, op, order, queued);
     return status == WH_ERROR_MEMORY ? make_room(stream, op, order, queued) : status;
 }

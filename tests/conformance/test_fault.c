@@ -61,6 +61,7 @@ TEST(a_gpu_names_the_latest_launches_even_of_a_graph_or_a_module_that_is_gone)
         return;
     }
     wh_ptr word = zero_word();
+    shared_module(); /* which launches a kernel of its own */
     wh_module *brief = NULL;
     wh_kernel *first = NULL;
     OK(wh_module_compile(context, "__global__ void short_lived(int) {}", NULL, &brief));

@@ -138,6 +138,12 @@ TEST(running_out_empties_the_pools_and_harms_nothing)
         FAILS(WH_ERROR_MEMORY, wh_buffer_create(context, sizes[i], NULL, &buffer));
         assert_null(buffer);
     }
+    FAILS_SAYING(WH_ERROR_MEMORY,
+                 wh_buffer_create(context, 1ULL << 46,
+                                  WH_OPTIONS(wh_buffer_options, .kind = WH_MEMORY_PINNED),
+                                  &(wh_buffer *){NULL}),
+                 "pinned");
+    guarded(WH_MEMORY_PINNED, MIB);
     assert_true(memory_info().cached_bytes < 32 * MIB);
     SAME_BYTES(read_back(live, 1000), data, 1000);
     device_memory(32 * MIB);

@@ -4,7 +4,7 @@ add_executable(faults main.c failure.c wrapped.c readers.c test_runtime.c test_r
 target_link_libraries(faults PRIVATE wherry_internal cmocka)
 target_compile_definitions(faults PRIVATE TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests")
 foreach(function malloc calloc realloc aligned_alloc strdup strndup vasprintf __vasprintf_chk tsearch
-                 mmap pthread_create whi_process_run whi_cl_build)
+                 mmap pthread_create whi_process_run whi_process_start whi_cl_build)
   target_link_options(faults PRIVATE -Wl,--wrap=${function})
 endforeach()
 add_dependencies(c_tests faults)

@@ -1,6 +1,7 @@
 #include "faults.h"
 
 #include "backend/opencl/opencl.h"
+#include "base/process.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -79,11 +80,17 @@ WRAP(int, pthread_create, EAGAIN,
      (thread, attributes, run, data))
 
 /* A failure in the cache makes a miss, and hundreds of compiles would take too long. */
-wh_status __real_whi_process_run(const char *const *argv, whi_text *output, int *exit_code);
+__typeof__(whi_process_run) __real_whi_process_run;
 wh_status __wrap_whi_process_run(const char *const *argv, whi_text *output, int *exit_code)
 {
     return is_armed && has_failed ? whi_out_of_memory()
                                   : __real_whi_process_run(argv, output, exit_code);
+}
+
+__typeof__(whi_process_start) __real_whi_process_start;
+wh_status __wrap_whi_process_start(const char *const *argv, whi_process *process)
+{
+    return is_armed && has_failed ? whi_out_of_memory() : __real_whi_process_start(argv, process);
 }
 
 /* The same; and the fuzzer's stand-in for a driver gives no programs. */

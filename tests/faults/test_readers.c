@@ -152,12 +152,34 @@ static void starve(void **state)
     whi_text_free(&expected);
 }
 
+/* Generated code can be one long chain, which must not exhaust the stack or the patience. */
+static void long_chains_are_rewritten(void **state)
+{
+    (void)state;
+    static const char *const links[] = {"a = ", "a ? a : ",          "!",   "(int)",    "a + ",
+                                        "*&",   "if (a) a++; else ", "a, ", "case 1: ", "a < ",
+                                        "a.a->"};
+    for (size_t i = 0; i < WHI_COUNT(links); i++) {
+        whi_text source = {0}, found = {0};
+        cpu_rewriter_reader.write_sample(0, &source);
+        whi_text_add(&source, "__global__ void k() { int a = threadIdx.x; __syncthreads(); ");
+        for (int length = seconds_each ? 50000 : 1000; length; length--)
+            whi_text_add(&source, links[i]);
+        whi_text_add(&source, "a; __syncthreads(); }");
+        assert_ok(feed(&cpu_rewriter_reader, &source, LONG_MAX, &found, &(bool){false}));
+        assert_contains(found.data, "whi_entry_1");
+        whi_text_free(&source);
+        whi_text_free(&found);
+    }
+}
+
 int test_readers(uint64_t seed, uint64_t seconds)
 {
 #define TESTS_OF(name)                                                                             \
     {"fuzz_" #name, fuzz, NULL, NULL, (void *)&name##_reader},                                     \
         {"starve_" #name, starve, NULL, NULL, (void *)&name##_reader},
-    const struct CMUnitTest tests[] = {READERS(TESTS_OF)};
+    const struct CMUnitTest tests[] = {READERS(TESTS_OF)
+                                           cmocka_unit_test(long_chains_are_rewritten)};
     first_seed = seed;
     seconds_each = seconds;
     enter_scratch(NULL);

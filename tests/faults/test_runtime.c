@@ -18,7 +18,7 @@ static const char opencl_source[] =
 
 enum { WORDS = 32, BYTES = WORDS * sizeof(uint32_t), STAGED_WORDS = 600000 };
 
-static wh_device *device;
+static wh_device *device, *peer;
 static bool on_opencl;
 static wh_binary *binary;
 static atomic_int callbacks_owed;
@@ -41,6 +41,8 @@ typedef struct belongings {
     wh_texture *texture;
     wh_surface *surface;
     wh_array *arrays[5];
+    wh_pipeline *pipeline;
+    wh_group *group;
 } belongings;
 
 #define RELEASE_ALL(release, list)                                                                 \
@@ -49,6 +51,8 @@ typedef struct belongings {
 
 static void release_all_but_context(belongings *own)
 {
+    wh_pipeline_release(own->pipeline);
+    wh_group_release(own->group);
     RELEASE_ALL(wh_array_release, own->arrays);
     RELEASE_ALL(wh_buffer_release, own->buffers);
     RELEASE_ALL(wh_kernel_release, own->kernels);
@@ -112,7 +116,9 @@ static wh_status launch_kernels(belongings *own)
     }
     WHI_TRY(wh_module_kernel(own->module, "swap", &own->kernels[1]));
     WHI_TRY(make_filled(stream, 1, &own->buffers[0]));
-    WHI_TRY(add(own, 2));
+    wh_launch_options shape = wh_cover(WORDS, WORDS);
+    shape.order = &(wh_order){.done = &own->events[0]};
+    WHI_TRY(wh_launch(stream, own->kernels[0], shape, own->buffers[0], 2));
     WHI_TRY(wh_launch(stream, own->kernels[1], wh_cover(WORDS, WORDS), own->buffers[0]));
     return expect_on_device(stream, own->buffers[0], 1 + 2 * step);
 }
@@ -264,6 +270,46 @@ static wh_status compute_with_arrays(belongings *own)
     return expect(results, WHI_COUNT(results), 12);
 }
 
+static wh_status run_a_pipeline(belongings *own)
+{
+    enum { CHUNKS = 3 };
+    static uint32_t words[CHUNKS * WORDS];
+    memset(words, 0, sizeof words);
+    WHI_TRY(load_kernels(own));
+    WHI_TRY(wh_pipeline_create(own->streams[0], WH_OPTIONS(wh_pipeline_options, .depth = 2),
+                               &own->pipeline));
+    const wh_pipe_arg args[] = {wh_pipe_in_out(words, sizeof *words), wh_pipe_count()};
+    uint64_t done = 0;
+    wh_status status = wh_pipeline_run(
+        own->pipeline,
+        WH_OPTIONS(wh_pipeline_job, .items = WHI_COUNT(words), .args = args, .arg_count = 2,
+                   .chunk_items = WORDS, .kernel = own->kernels[0], .block = WORDS),
+        &done);
+    expect(words, status == WH_OK ? WHI_COUNT(words) : done, WORDS);
+    return status;
+}
+
+static wh_status reduce_across_devices(belongings *own)
+{
+    wh_context *other = NULL;
+    WHI_TRY(wh_stream_create(own->context, NULL, &own->streams[0]));
+    WHI_TRY(wh_context_create(&peer, 1, &other));
+    wh_status status = wh_stream_create(other, NULL, &own->streams[1]);
+    wh_context_release(other);
+    WHI_TRY(status);
+    WHI_TRY(wh_group_create(own->streams, 2, &own->group));
+    wh_ptr parts[2];
+    for (uint32_t i = 0; i < 2; i++) {
+        WHI_TRY(make_filled(own->streams[i], i + 1, &own->buffers[i]));
+        parts[i] = wh_at(own->buffers[i], 0);
+    }
+    WHI_TRY(wh_group_replicate(own->group, parts, wh_on_member(1, parts[1]), BYTES));
+    WHI_TRY(wh_group_all_reduce(own->group, parts, parts, WORDS, WH_UINT32, WH_REDUCE_SUM));
+    uint32_t words[2 * WORDS] = {0};
+    WHI_TRY(wh_group_gather(own->group, wh_on_host(words), parts, (uint64_t[]){BYTES, BYTES}));
+    return expect(words, WHI_COUNT(words), 4);
+}
+
 typedef wh_status job(belongings *own);
 
 static wh_status run(job *work, belongings *own)
@@ -286,19 +332,23 @@ static bool survives(job *work, failure_kind kind, long spared, int *errors)
     wh_status status = run(work, &own);
     bool has_failed = failure_disarm();
     *errors += status != WH_OK;
-    if (status != WH_OK &&
-        (!has_failed || (status != WH_ERROR_MEMORY && status != WH_ERROR_SYSTEM)))
+    if (status != WH_OK && (!has_failed || (status != WH_ERROR_MEMORY &&
+                                            status != WH_ERROR_SYSTEM && status != WH_ERROR_FAULT)))
         fail_msg("failure %ld of kind %d gave %s: %s", spared, kind, wh_status_name(status),
                  wh_error_message());
     /* Work that the job left behind may have failed too, which is reported once. */
     if (own.context && wh_context_synchronize(own.context) != WH_OK)
         assert_int_not_equal(status, WH_OK);
+    if (peer->context && wh_context_synchronize(peer->context) != WH_OK)
+        assert_int_not_equal(status, WH_OK);
     assert_ok(run(work, &own));
+    if (peer->context)
+        assert_ok(wh_array_forget(peer->context));
     assert_ok(wh_array_forget(own.context));
     wh_context_release(own.context);
     /* OpenCL's compiler makes modules too, which are counted only as they go. */
     long left = wrapped_objects() - objects;
-    if (device->context || left > 0 || (left < 0 && !on_opencl) || callbacks_owed)
+    if (device->context || peer->context || left > 0 || (left < 0 && !on_opencl) || callbacks_owed)
         fail_msg("failure %ld of kind %d left %ld objects and %d callbacks", spared, kind, left,
                  callbacks_owed);
     return has_failed;
@@ -321,7 +371,9 @@ static void fail_in_turn(void **state)
 
 static void prepare_device(void)
 {
+    setenv("WHERRY_CPU_DEVICES", "2", true);
     assert_ok(wh_device_find(NULL, &device));
+    assert_ok(wh_device_find("cpu:1", &peer));
     on_opencl = device->info.backend == WH_BACKEND_OPENCL;
     assert_ok(wh_binary_compile(on_opencl ? device->info.id : device->info.target, source(), NULL,
                                 &binary));
@@ -332,6 +384,8 @@ static void prepare_device(void)
     /* So that the cpu device stages its copies as a GPU does. */
     device->info.shares_host_memory = false;
     wrap_backend(device);
+    if (peer->info.backend == device->info.backend)
+        peer->backend = device->backend;
 }
 
 #define JOB(name) ((struct CMUnitTest){#name, fail_in_turn, NULL, NULL, &(job *){name}})
@@ -342,6 +396,7 @@ int test_runtime(void)
         JOB(launch_kernels), JOB(compile_from_the_cache), JOB(order_streams),
         JOB(reuse_memory),   JOB(use_host_memory),        JOB(stage_copies),
         JOB(replay_a_graph), JOB(make_textures),          JOB(compute_with_arrays),
+        JOB(run_a_pipeline), JOB(reduce_across_devices),
     };
     prepare_device();
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

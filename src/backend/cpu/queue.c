@@ -120,6 +120,9 @@ static void run_first(whi_cpu_queue *queue)
         whi_cpu_stopwatch_begin(running->stopwatch);
         wh_status status = running->run(running->payload);
         whi_cpu_stopwatch_leave(running->stopwatch);
+        /* The call that reports this must not take it for its own want of memory, and try again. */
+        if (status == WH_ERROR_MEMORY)
+            status = whi_fail(WH_ERROR_FAULT, "queued work could not run: %s", wh_error_message());
         pthread_mutex_lock(&lock);
         if (status != WH_OK && queue->queues->fault.status == WH_OK) {
             whi_error_keep(&queue->queues->fault, status);

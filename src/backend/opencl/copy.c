@@ -224,12 +224,14 @@ static void note_caught_up(whi_cl_queue *queue)
         queue->commands_awaited = queue->commands;
 }
 
-/* Waiting for earlier work first would cost a small download a second round trip. */
+/* Waiting for earlier work first would cost a small download a second wake of a CPU driver's
+ * threads. A GPU's driver is slower still with a read that does not block. */
 static bool should_download_aside(const whi_cl_route *route, const whi_copy *copy, const end *to,
                                   const end *from)
 {
-    return to->host && from->object && !whi_cl_is_abroad(route, from->object) &&
-           copy->height * copy->depth == 1 && copy->width <= 64 * WHI_KIB && route->wants_event &&
+    return route->queue->context->runs_on_host && to->host && from->object &&
+           !whi_cl_is_abroad(route, from->object) && copy->height * copy->depth == 1 &&
+           copy->width <= 64 * WHI_KIB && route->wants_event &&
            route->queue->commands != route->queue->commands_awaited && whi_is_interruptible();
 }
 
