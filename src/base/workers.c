@@ -10,12 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    MOST_THREADS = 1024,
-    /* Waking a sleeper costs about this much, and jobs tend to come in bursts. */
-    SPIN_NANOSECONDS = 50000,
-    STACK_BYTES = 8 << 20
-};
+enum { MOST_THREADS = 1024, STACK_BYTES = 8 << 20 };
 
 typedef struct job {
     void (*work)(void *, unsigned);
@@ -106,7 +101,8 @@ static void close_job(job *closing)
 static void *serve(void *unused)
 {
     for (;;) {
-        for (uint64_t end = whi_now() + SPIN_NANOSECONDS; !pool.open_jobs && whi_now() < end;)
+        for (uint64_t end = whi_now() + WHI_WORKER_SPIN_NANOSECONDS;
+             !pool.open_jobs && whi_now() < end;)
             whi_spin_pause();
 
         pthread_mutex_lock(&pool.lock);
@@ -151,7 +147,8 @@ static void finish(job *posted)
     close_job(posted);
     pthread_mutex_unlock(&pool.lock);
 
-    for (uint64_t end = whi_now() + SPIN_NANOSECONDS; posted->helpers_busy && whi_now() < end;)
+    for (uint64_t end = whi_now() + WHI_WORKER_SPIN_NANOSECONDS;
+         posted->helpers_busy && whi_now() < end;)
         whi_spin_pause();
     pthread_mutex_lock(&pool.lock);
     while (posted->helpers_busy)

@@ -6,6 +6,9 @@
 
 #include <pthread.h>
 
+/* How long an idle worker stays awake. Waking it costs about this much, and jobs come in bursts. */
+enum { WHI_WORKER_SPIN_NANOSECONDS = 50000 };
+
 /* How many threads can usefully run at once: the CPUs that this process may use, shared among the
  * MPI ranks on the machine, or WHERRY_THREADS. Fixed at the first call. */
 unsigned whi_worker_count(void);

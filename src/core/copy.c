@@ -143,8 +143,8 @@ static void find_foreign_pins(const wh_stream *stream, whi_copy *copy)
     const wh_context *context = stream->context;
     whi_side *sides[] = {&copy->to, &copy->from};
     for (size_t i = 0; i < WHI_COUNT(sides) && context->backend->memory_is_pinned; i++) {
-        bool matters =
-            whi_copy_is_large(copy) || stream->capture || (i == 0 && copy->mode == WH_COPY_QUEUED);
+        bool matters = whi_copy_may_use_threads(copy) || stream->capture ||
+                       (i == 0 && copy->mode == WH_COPY_QUEUED);
         if (sides[i]->space == WHI_SPACE_ORDINARY && matters &&
             context->backend->memory_is_pinned(context->native,
                                                (const void *)(uintptr_t)sides[i]->address))

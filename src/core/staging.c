@@ -16,7 +16,9 @@ static const uint64_t least_chunk_bytes = 256 * WHI_KIB;
 static const uint64_t piece_bytes = 128 * WHI_KIB;
 /* Below this, waking threads costs more than they save. */
 static const uint64_t least_large_bytes = 2 * WHI_MIB;
-static const uint64_t bytes_for_each_thread = 512 * WHI_KIB;
+/* From this size they pay if they are awake already. */
+static const uint64_t least_middling_bytes = 768 * WHI_KIB;
+static const uint64_t bytes_for_each_thread = 256 * WHI_KIB;
 static const uint64_t most_threads = 16;
 
 /* A chunk is a run of whole rows of one slice, or a part of one long row. It lies packed in its
@@ -32,7 +34,7 @@ typedef struct transfer {
     void *stream;
     const whi_copy *copy;
     const whi_side *host, *device;
-    bool is_upload, is_large;
+    bool is_upload, has_helpers;
     void (*move)(void *to, const void *from, size_t size);
     uint64_t chunk_width, chunk_rows, chunks_across, chunks_down, chunk_count, pieces_in_chunk;
 
@@ -49,9 +51,14 @@ typedef struct transfer {
     whi_error failure;
 } transfer;
 
-bool whi_copy_is_large(const whi_copy *copy)
+static bool is_large(const whi_copy *copy)
 {
     return whi_copy_bytes(copy) >= least_large_bytes;
+}
+
+bool whi_copy_may_use_threads(const whi_copy *copy)
+{
+    return whi_copy_bytes(copy) >= least_middling_bytes;
 }
 
 bool whi_copy_is_small(const whi_copy *copy)
@@ -65,17 +72,27 @@ bool whi_staging_pays(const wh_context *context, const whi_copy *copy)
 {
     bool any_size_pays = context->device->info.backend == WH_BACKEND_CUDA && copy->depth == 1;
     whi_space to = copy->to.space, from = copy->from.space;
-    return !context->device->info.shares_host_memory &&
-           ((to == WHI_SPACE_DEVICE && from == WHI_SPACE_ORDINARY && whi_copy_is_large(copy)) ||
-            (to == WHI_SPACE_ORDINARY && from == WHI_SPACE_DEVICE &&
-             (any_size_pays || whi_copy_is_large(copy))));
+    bool is_upload = to == WHI_SPACE_DEVICE && from == WHI_SPACE_ORDINARY;
+    bool is_download = to == WHI_SPACE_ORDINARY && from == WHI_SPACE_DEVICE;
+    return !context->device->info.shares_host_memory && (is_upload || is_download) &&
+           (is_large(copy) || (any_size_pays && (is_download || whi_copy_may_use_threads(copy))));
+}
+
+/* Whether copies follow one another so closely that threads would stay awake between them. Two in a
+ * row are common, and would only pay for the waking. */
+static bool continues_a_burst(whi_staging *staging)
+{
+    bool is_close = whi_now() - staging->last_end < WHI_WORKER_SPIN_NANOSECONDS;
+    staging->burst = is_close ? whi_min(staging->burst + 1, 2) : 0;
+    return staging->burst == 2;
 }
 
 static void cut_into_chunks(transfer *self)
 {
     const whi_copy *copy = self->copy;
+    uint64_t least = self->has_helpers ? 2 * least_chunk_bytes : least_chunk_bytes;
     uint64_t share = whi_round_up(whi_copy_bytes(copy) / WHI_STAGING_SLOTS, piece_bytes);
-    uint64_t bytes = whi_min(whi_max(share, least_chunk_bytes), slot_bytes);
+    uint64_t bytes = whi_min(whi_max(share, least), slot_bytes);
     self->chunk_width = whi_max(whi_min(copy->width, bytes), 1);
     self->chunk_rows = whi_max(whi_min(copy->height, bytes / self->chunk_width), 1);
     self->chunks_across = whi_divide_up(copy->width, self->chunk_width);
@@ -313,7 +330,7 @@ static wh_status upload_small(const transfer *self)
 
 static wh_status share_among_threads(transfer *self)
 {
-    uint64_t threads = self->is_large ? whi_copy_bytes(self->copy) / bytes_for_each_thread : 1;
+    uint64_t threads = self->has_helpers ? whi_copy_bytes(self->copy) / bytes_for_each_thread : 1;
     self->ring->small_bytes = slot_bytes;
     self->wait = whi_wait_begin();
     whi_workers_run((unsigned)whi_min(threads, most_threads), move_pieces, self);
@@ -321,7 +338,7 @@ static wh_status share_among_threads(transfer *self)
     return self->interruption;
 }
 
-wh_status whi_staging_copy(wh_context *context, void *stream, const whi_copy *copy)
+static wh_status stage(wh_context *context, void *stream, const whi_copy *copy, bool has_helpers)
 {
     const whi_backend *backend = context->backend;
     bool is_upload = copy->from.space == WHI_SPACE_ORDINARY;
@@ -331,15 +348,15 @@ wh_status whi_staging_copy(wh_context *context, void *stream, const whi_copy *co
                      .host = is_upload ? &copy->from : &copy->to,
                      .device = is_upload ? &copy->to : &copy->from,
                      .is_upload = is_upload,
-                     .is_large = whi_copy_is_large(copy)};
-    bool is_small_upload = is_upload && !self.is_large;
+                     .has_helpers = has_helpers};
+    bool is_small_upload = is_upload && !has_helpers;
     cut_into_chunks(&self);
     /* Once an upload goes round the ring, its slots stay in the cache, and the bus reads them from
      * there faster than from memory. */
     bool wraps = self.chunk_count > WHI_STAGING_SLOTS;
-    self.move = !self.is_large || (is_upload && wraps) ? whi_copy_into_cache : whi_copy_past_cache;
+    self.move = !has_helpers || (is_upload && wraps) ? whi_copy_into_cache : whi_copy_past_cache;
     /* Where earlier work has to be waited for, one thread does that as well as sixteen. */
-    if (is_upload ? wraps : self.is_large)
+    if (is_upload ? wraps : is_large(copy))
         WHI_TRY(backend->stream_synchronize(stream));
 
     self.ring = claim_ring(context, &self);
@@ -354,6 +371,19 @@ wh_status whi_staging_copy(wh_context *context, void *stream, const whi_copy *co
     pthread_mutex_unlock(&self.ring->lock);
     WHI_TRY(status);
     return is_upload && copy->mode != WH_COPY_QUEUED ? backend->stream_synchronize(stream) : WH_OK;
+}
+
+wh_status whi_staging_copy(wh_context *context, void *stream, const whi_copy *copy)
+{
+    if (is_large(copy) || !whi_copy_may_use_threads(copy))
+        return stage(context, stream, copy, is_large(copy));
+    bool has_helpers = continues_a_burst(&context->staging) && whi_worker_count() > 1;
+    /* One thread uploads no faster than the driver does. */
+    wh_status status = has_helpers || copy->from.space != WHI_SPACE_ORDINARY
+                           ? stage(context, stream, copy, has_helpers)
+                           : context->backend->copy(stream, copy);
+    context->staging.last_end = whi_now();
+    return status;
 }
 
 void whi_staging_init(whi_staging *staging)

@@ -29,6 +29,7 @@ typedef struct whi_ring {
 typedef struct whi_staging {
     whi_ring rings[WHI_STAGING_RINGS];
     _Atomic uint64_t bytes;
+    _Atomic uint64_t last_end, burst; /* of copies too small to wake threads for */
 } whi_staging;
 
 void whi_staging_init(whi_staging *staging);
@@ -36,15 +37,13 @@ void whi_staging_init(whi_staging *staging);
 /* Frees the slots, once the context's work is done. */
 void whi_staging_end(wh_context *context);
 
-/* Whether a copy is large enough for several threads. */
-bool whi_copy_is_large(const whi_copy *copy);
+bool whi_copy_may_use_threads(const whi_copy *copy);
 
-/* Whether it is one row that fits in one chunk. In between, the driver's upload is as quick as any.
- */
+/* Whether it is one row that fits in one chunk. */
 bool whi_copy_is_small(const whi_copy *copy);
 bool whi_staging_pays(const wh_context *context, const whi_copy *copy);
 
-/* Has the effect of the back end's own copy. An upload must be large or small. */
+/* Has the effect of the back end's own copy. An upload must be small, or one that pays. */
 WH_MUST_USE wh_status whi_staging_copy(wh_context *context, void *stream, const whi_copy *copy);
 
 #endif

@@ -171,11 +171,34 @@ static void small_uploads_queue_up_behind_work_and_each_keeps_its_own_bytes(void
     free(source);
 }
 
+static void a_burst_of_middling_copies_keeps_each_one_s_bytes(void **state)
+{
+    (void)state;
+    enum { SIZE = 1000003, COUNT = 8 };
+    void *stream = wh_context_stream(context)->native;
+    unsigned char *want = noise((size_t)SIZE * COUNT), *back = calloc(SIZE, COUNT);
+    wh_buffer *buffer = NULL;
+    assert_int_equal(wh_buffer_create(context, (size_t)SIZE * COUNT, NULL, &buffer), WH_OK);
+    for (size_t i = 0; i < 2 * COUNT; i++) {
+        size_t at = i % COUNT * SIZE;
+        whi_side device = {WHI_SPACE_DEVICE, buffer->memory.address + at, SIZE, 1};
+        whi_side host = {WHI_SPACE_ORDINARY, (uintptr_t)(i < COUNT ? want : back) + at, SIZE, 1};
+        whi_copy copy = {i < COUNT ? device : host, i < COUNT ? host : device, SIZE, 1, 1};
+        context->staging.last_end = whi_now(); /* however busy the machine is */
+        assert_int_equal(whi_staging_copy(context, stream, &copy), WH_OK);
+    }
+    assert_int_equal(memcmp(back, want, (size_t)SIZE * COUNT), 0);
+    wh_buffer_release(buffer);
+    free(want);
+    free(back);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_shape_survives_the_ring),
         cmocka_unit_test(small_uploads_queue_up_behind_work_and_each_keeps_its_own_bytes),
+        cmocka_unit_test(a_burst_of_middling_copies_keeps_each_one_s_bytes),
         cmocka_unit_test(a_failure_part_way_is_reported_and_the_ring_recovers),
     };
     return cmocka_run_group_tests(tests, open_context, close_context);
