@@ -67,8 +67,9 @@ sanitize: ## run the C tests under AddressSanitizer, UBSan and ThreadSanitizer
 
 bench: ## time Wherry beside its peers; PEERS=FOLDER brings PyCUDA, ARGS=--list shows the rows
 	@scripts/setup.sh bench
-	@$(MAKE) --no-print-directory developer-build
-	$(bin)/python bench/run.py --build $(dev) $(ARGS)
+	@$(call configure,$(BUILD)/bench,-DWHERRY_DEVELOPER=ON -DWHERRY_LTO=ON $(with_python))
+	@$(ninja) $(BUILD)/bench wherry_python bench/all examples/all
+	PYTHONPATH=$(abspath $(BUILD))/bench/python $(bin)/python bench/run.py --build $(BUILD)/bench $(ARGS)
 
 compat: developer-build ## run PyCUDA's and PyOpenCL's own tests on the drop-ins
 	$(bin)/python tests/compat/run.py $(ARGS)

@@ -7,7 +7,8 @@ Python_add_library(wherry_python MODULE WITH_SOABI ${extension_sources})
 target_link_libraries(wherry_python PRIVATE wherry Python::NumPy Threads::Threads m)
 target_compile_options(wherry_python PRIVATE -fno-plt)
 set_target_properties(wherry_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
-                                               INSTALL_RPATH "$ORIGIN")
+                                               INSTALL_RPATH "$ORIGIN"
+                                               INTERPROCEDURAL_OPTIMIZATION ${WHERRY_LTO})
 
 if(SKBUILD)
   # A wheel holds no links, so the library goes in once, under the name that the extension asks for.

@@ -28,7 +28,7 @@ limited() { timeout --kill-after=10 "${STEP_SECONDS:-600}" "$@"; }
 has_module() { "$PYTHON" -c "import $1" 2>/dev/null; }
 
 build_with() {
-    cmake -S . -B "$BUILD" -GNinja -DWHERRY_DEVELOPER=ON -DWHERRY_PYTHON=ON \
+    cmake -S . -B "$BUILD" -GNinja -DWHERRY_DEVELOPER=ON -DWHERRY_PYTHON=ON -DWHERRY_LTO=ON \
         -DPython_EXECUTABLE="$PYTHON" -DCMAKE_C_FLAGS="$1" &&
         limited ninja -C "$BUILD" -j "$JOBS" -k 0 "${@:2}"
 }

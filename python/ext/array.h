@@ -27,7 +27,11 @@ extern PyMappingMethods whpy_array_mapping_methods;
 
 static inline bool whpy_is_array(PyObject *object)
 {
-    return PyObject_TypeCheck(object, &whpy_array_type);
+    /* A class that has its fields has it in its line of first bases, which is quicker to search. */
+    const PyTypeObject *type = Py_TYPE(object);
+    while (type && type != &whpy_array_type)
+        type = type->tp_base;
+    return type != NULL;
 }
 
 /* Borrowed from `object`, and good until the end of the call in progress. */
