@@ -6,7 +6,7 @@
 
 enum { BUFFER_ITEMS = 1 << 20, BUFFER_BYTES = BUFFER_ITEMS * sizeof(float) };
 
-typedef enum role { OUT, A, B, BUFFER_COUNT } role;
+typedef enum buffer_role { OUT, A, B, BUFFER_COUNT } buffer_role;
 
 /* Each kernel takes the three buffers and `n`. */
 typedef struct launch {
@@ -17,8 +17,8 @@ typedef struct launch {
 
 /* What a runtime supplies. All of them block, and end the process if they fail. */
 void runtime_compile(const char *source);
-void runtime_write(role to, const void *from);
-void runtime_read(void *to, role from);
+void runtime_write(buffer_role to, const void *from);
+void runtime_read(void *to, buffer_role from);
 void runtime_launch(const launch *shape, int times);
 
 /* Reads the kernels from a file, and serves the cases. */

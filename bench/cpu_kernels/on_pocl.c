@@ -25,13 +25,13 @@ void runtime_compile(const char *source)
     must(clBuildProgram(program, 0, NULL, "", NULL, NULL), "compiling");
 }
 
-void runtime_write(role to, const void *from)
+void runtime_write(buffer_role to, const void *from)
 {
     must(clEnqueueWriteBuffer(queue, buffers[to], CL_TRUE, 0, BUFFER_BYTES, from, 0, NULL, NULL),
          "writing");
 }
 
-void runtime_read(void *to, role from)
+void runtime_read(void *to, buffer_role from)
 {
     must(clEnqueueReadBuffer(queue, buffers[from], CL_TRUE, 0, BUFFER_BYTES, to, 0, NULL, NULL),
          "reading");

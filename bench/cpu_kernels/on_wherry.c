@@ -21,13 +21,13 @@ void runtime_compile(const char *source)
                            &module));
 }
 
-void runtime_write(role to, const void *from)
+void runtime_write(buffer_role to, const void *from)
 {
     must(wh_upload(stream, wh_at(buffers[to], 0), from, BUFFER_BYTES));
     must(wh_stream_synchronize(stream));
 }
 
-void runtime_read(void *to, role from)
+void runtime_read(void *to, buffer_role from)
 {
     must(wh_download(stream, to, wh_at(buffers[from], 0), BUFFER_BYTES));
 }
