@@ -18,6 +18,7 @@ from ._info import Wrapper, ask, created, expose, unsigned
 from ._info_keys import event_info, profiling_info
 
 _NOTE = struct.Struct("ii")
+_COMPLETE = 0
 
 
 class _Callbacks:
@@ -45,7 +46,13 @@ class _Callbacks:
     def _serve(self, notes: int) -> None:
         while note := os.read(notes, _NOTE.size):
             ticket, state = _NOTE.unpack(note)
-            threading.Thread(target=self._waiting.pop(ticket)[1], args=[state]).start()
+            threading.Thread(target=self._call, args=[*self._waiting.pop(ticket), state]).start()
+
+    @staticmethod
+    def _call(event: Event, function: Callable[[int], object], state: int) -> None:
+        if state == _COMPLETE:
+            event.is_done()  # so that the runtime knows it too
+        function(state)
 
 
 _callbacks = _Callbacks()
@@ -86,10 +93,15 @@ class Event(Wrapper, _opencl.Event):
     def get_info(self, param: int) -> Any:
         if param == event_info.COMMAND_TYPE and self._command_type:
             return self._command_type
-        return ask("clGetEventInfo", self.handle, param)
+        answer = ask("clGetEventInfo", self.handle, param)
+        if param == event_info.COMMAND_EXECUTION_STATUS and answer == _COMPLETE:
+            self.is_done()  # so that the runtime knows it too
+        return answer
 
     def get_profiling_info(self, param: int) -> int:
-        queue = known_queue(unsigned(_opencl.query("clGetEventInfo", self.handle, event_info.COMMAND_QUEUE)))
+        queue = known_queue(
+            unsigned(_opencl.query("clGetEventInfo", self.handle, event_info.COMMAND_QUEUE))
+        )
         if queue and queue._hides_profiling:
             raise refusal("clGetEventProfilingInfo", status_code.PROFILING_INFO_NOT_AVAILABLE)
         handle = self.handle
@@ -97,7 +109,9 @@ class Event(Wrapper, _opencl.Event):
         if self._start and param not in (profiling_info.END, profiling_info.COMPLETE):
             handle = self._start.handle
             param = profiling_info.END if param == profiling_info.START else param
-        return int(ask("clGetEventProfilingInfo", handle, param))
+        time = int(ask("clGetEventProfilingInfo", handle, param))
+        self.is_done()  # only a command that has ended has times
+        return time
 
     def set_callback(self, type: int, cb: Callable[[int], object]) -> None:
         """Calls `cb(status)`, on another thread, once the command reaches the status `type`."""

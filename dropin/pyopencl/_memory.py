@@ -221,7 +221,15 @@ def enqueue_fill_buffer(
     if not size:
         return enqueue(queue, wait_for, "clEnqueueMarkerWithWaitList")
     is_whole = len(pattern) in (1, 2, 4, 8, 16) and size % len(pattern) == 0
-    if int(offset) + int(size) <= _SAFE_FILL_REACH or not is_whole:
+    is_one_command = int(offset) + int(size) <= _SAFE_FILL_REACH
+    event: Event
+    # The core takes the usual fills, so that the checker and the tracer know what they do.
+    if is_whole and is_one_command and offset % len(pattern) == 0:
+        event = _opencl.enqueue_fill(
+            queue, wait_for, mem, pattern, int(offset), int(size) // len(pattern)
+        )
+        return event
+    if is_one_command or not is_whole:
         return enqueue(queue, wait_for, routine, mem, pattern, len(pattern), offset, size)
     start = enqueue(queue, wait_for, "clEnqueueMarkerWithWaitList")
     try:

@@ -4,6 +4,7 @@
 #ifndef WHERRY_NATIVE_H
 #define WHERRY_NATIVE_H
 
+#include <wherry/array_dtype.h>
 #include <wherry/device.h>
 
 typedef enum wh_native_topic {
@@ -88,8 +89,20 @@ typedef struct wh_source {
 
 /* The checker and the tracer call `hook` to learn which line of a binding's program made this
  * thread's current call. It may run on any thread and under the library's locks, so it must not
- * block or call the library. Set it once, before other threads call in. */
-WH_API void wh_set_source_hook(wh_source (*hook)(void));
+ * call the library, nor block unless `may_block`. That is for a thread that was stopped anywhere in
+ * its own code, at an access to memory that a copy is using. Set it once, before other threads call
+ * in. */
+WH_API void wh_set_source_hook(wh_source (*hook)(bool may_block));
+
+enum {
+    WH_HINT_UNWRITTEN = 1, /* it is adopted, and nothing has written it yet */
+    WH_HINT_WRITTEN = 2,   /* it may be written in ways that Wherry does not see */
+    WH_HINT_REUSED = 4     /* the program may count on the pool to hand its address out again */
+};
+
+/* Tells the checker what only a binding knows: those flags, and what the buffer holds, unless
+ * `dtype` is WH_DTYPE_AUTO. Does nothing if the checker is off or the buffer is NULL. */
+WH_API void wh_buffer_hint(wh_buffer *buffer, wh_dtype dtype, unsigned flags);
 
 /* Starts the trace that WHERRY_TRACE asks for, if any, as the first use of a device otherwise does.
  * It sets environment variables, so that child processes write to the same file. */

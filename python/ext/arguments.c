@@ -54,6 +54,7 @@ static int tag_shared_array(PyObject *array, wh_arg *arg)
     *arg = wh_arg_buffer(NULL);
     if (whpy_buffer_place(under, &arg->as.pointer) < 0)
         return FAILED;
+    whpy_hint_contents(arg->as.pointer.buffer, array);
     char *start = wh_buffer_host(under->buffer);
     arg->as.pointer.offset = (uint64_t)(PyArray_BYTES((PyArrayObject *)array) - start);
     return TAGGED;

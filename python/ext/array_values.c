@@ -44,6 +44,16 @@ int whpy_to_dtype(PyArray_Descr *descr, wh_dtype *dtype)
     return 0;
 }
 
+void whpy_hint_contents(wh_buffer *buffer, PyObject *host)
+{
+    if (!whpy_wants_sources || !host || !PyArray_Check(host))
+        return;
+    PyArray_Descr *descr = PyArray_DESCR((PyArrayObject *)host);
+    wh_dtype dtype = WH_STRUCT;
+    if (!PyDataType_ISNUMBER(descr) || whpy_to_dtype(descr, &dtype) == 0)
+        wh_buffer_hint(buffer, dtype, 0);
+}
+
 static int to_dim(PyObject *value, const char *what, int64_t *dim)
 {
     if (!PyIndex_Check(value))

@@ -15,6 +15,7 @@ int whpy_transfer(PyObject *stream_object, PyObject *device, PyObject *host, boo
     wh_stream *stream = whpy_stream_for(stream_object, device_end->memory);
     int result = stream ? whpy_to_host(host, !uploads, &view) : -1;
     if (result == 0) {
+        whpy_hint_contents(device_end->memory.buffer, host);
         host_end->host = view.buf;
         copy.width_bytes = (uint64_t)view.len;
         if (view.len > 0)

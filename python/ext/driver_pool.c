@@ -27,6 +27,7 @@ static void lend(ledger *self, whpy_buffer *block)
     self->active_bytes += size;
     self->context = wh_buffer_context(block->buffer);
     block->ledger = Py_NewRef(self);
+    wh_buffer_hint(block->buffer, WH_DTYPE_AUTO, WH_HINT_REUSED);
 }
 
 void whpy_leave_ledger(whpy_buffer *block)

@@ -107,6 +107,9 @@ extern _Thread_local wh_source whpy_paused_source;
 /* The innermost line of the program itself on this thread. It sets no exception. */
 wh_source whpy_running_source(void);
 
+/* Tells the checker what a buffer holds, if `host`, which stands for that, is a NumPy array. */
+void whpy_hint_contents(wh_buffer *buffer, PyObject *host);
+
 /* Release the GIL and take it back. Use these, so that findings know their lines. */
 static inline PyThreadState *whpy_pause(void)
 {

@@ -97,9 +97,22 @@ wh_source whpy_running_source(void)
     return source;
 }
 
-/* Never waits for the GIL: a call that released it has left its line behind. */
-static wh_source current_source(void)
+/* For a thread in some other extension's code, which may have released the GIL. */
+static wh_source interrupted_source(void)
 {
+    PyGILState_STATE state;
+    if (whpy_is_closing() || !PyGILState_GetThisThreadState() || !whpy_enter_python(&state))
+        return (wh_source){0};
+    wh_source source = whpy_running_source();
+    whpy_leave_python(state);
+    return source;
+}
+
+/* A call of Wherry's that released the GIL has left its line behind. */
+static wh_source current_source(bool may_block)
+{
+    if (may_block && !whpy_paused_source.file)
+        return interrupted_source();
     if (!whpy_wants_sources)
         whpy_wants_sources = true;
     if (whpy_paused_source.file || whpy_is_closing() || !PyGILState_Check())

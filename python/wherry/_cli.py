@@ -10,6 +10,7 @@ from ._core import BACKENDS, VERSION, Device, find_device
 from ._devices import devices
 from ._install import install
 from ._process import start_trace
+from ._tally import supervise
 from .errors import Error, UnavailableError
 
 
@@ -71,6 +72,8 @@ def _run(options: argparse.Namespace, program: list[str]) -> NoReturn:
     if options.trace is not None:
         _start_trace(options.trace)
     install()
+    if options.check:
+        supervise()
     os.execv(sys.executable, [sys.executable, *_interpreter_options(), *program])
 
 

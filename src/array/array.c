@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <wherry/native.h>
 
 /* Fills in what follows from the extents and strides, as if the first element were at address 0. */
 static void measure(wh_array *array)
@@ -95,6 +96,7 @@ static wh_status place(wh_array *array, wh_ptr first)
         return whi_fail(WH_ERROR_VALUE, "an array with elements cannot be at address 0");
     }
     array->first = first;
+    wh_buffer_hint(first.buffer, array->info.layout.dtype, 0);
     array->on_device = first.buffer && wh_buffer_kind(first.buffer) == WH_MEMORY_DEVICE;
     array->info.address = base + first.offset;
     array->low += array->info.address;

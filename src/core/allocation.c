@@ -7,6 +7,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+bool whi_host_buffers_own_pages;
 
 /* More than any machine has, and small enough that rounding it up cannot overflow. */
 static const uint64_t impossible_size = (uint64_t)1 << 56;
@@ -33,6 +36,7 @@ static void discard(wh_buffer *buffer)
     if (!whi_buffer_may_be_held_up(buffer))
         whi_fence_wait(&buffer->fence);
     whi_registry_remove(buffer);
+    WHI_ANNOUNCE(WHI_ACT_RETURN, .buffer = buffer);
     /* CUDA's free may wait for other libraries' work, but does not promise to. */
     if (context->device->info.backend == WH_BACKEND_CUDA && whi_buffer_is_quarantined(buffer))
         (void)!whi_context_wait(context);
@@ -230,6 +234,7 @@ static void hand_out(wh_buffer *buffer, uint64_t size, wh_memory_kind kind, bool
     buffer->kind = kind;
     buffer->is_for_one_stream = is_for_one_stream;
     atomic_store_explicit(&buffer->exposure, WH_EXPOSURE_NONE, memory_order_relaxed);
+    atomic_store_explicit(&buffer->was_passed_over, false, memory_order_relaxed);
     atomic_store_explicit(&buffer->crosses_contexts, false, memory_order_relaxed);
     atomic_store_explicit(&buffer->is_open_to_kernels, false, memory_order_relaxed);
     if (kind == WH_MEMORY_MAPPED || kind == WH_MEMORY_MANAGED)
@@ -241,7 +246,9 @@ static void hand_out(wh_buffer *buffer, uint64_t size, wh_memory_kind kind, bool
 static wh_status create(wh_context *context, uint64_t size, const wh_buffer_options *options,
                         wh_buffer **buffer)
 {
-    WHI_TRY(obtain(context, size, options, buffer));
+    bool is_pinned = pool_kind(options->kind) == WHI_POOL_PINNED;
+    uint64_t unit = is_pinned && whi_host_buffers_own_pages ? (uint64_t)getpagesize() : 1;
+    WHI_TRY(obtain(context, unit > 1 ? whi_round_up(size, unit) : size, options, buffer));
     hand_out(*buffer, size, options->kind, options->stream);
     return WH_OK;
 }
@@ -302,6 +309,7 @@ wh_status wh_buffer_create_pitched(wh_context *context, uint64_t row_bytes, uint
                         rows, row_bytes);
     WHI_TRY(wh_buffer_create(context, size, options, buffer));
     *pitch = aligned;
+    WHI_ANNOUNCE(WHI_ACT_PITCH, .buffer = *buffer, .size = row_bytes, .pitch = aligned);
     return WH_OK;
 }
 

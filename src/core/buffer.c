@@ -227,7 +227,10 @@ wh_status whi_resolve(const wh_context *user, wh_ptr place, uint64_t size, const
     *address = place.offset;
     whi_lookup found =
         whi_retain(place.buffer) ? WHI_LOOKUP_LIVE : whi_registry_find(*address, &place);
-    if (found == WHI_LOOKUP_FREED)
+    /* The call would have worked without the checker, which reports it. */
+    if (found == WHI_LOOKUP_PASSED_OVER && size <= place.offset)
+        return WH_OK;
+    if (found == WHI_LOOKUP_FREED || found == WHI_LOOKUP_PASSED_OVER)
         return refuse_freed(role, *address);
     if (found == WHI_LOOKUP_UNKNOWN) {
         /* A driver checks other libraries' addresses itself. The CPU would crash. */

@@ -31,6 +31,10 @@ struct wh_buffer {
     uint64_t quarantine; /* the number of the context wait that frees it */
     whi_pool_link links[WHI_POOL_ORDERS];
 
+    /* The checker keeps it from reuse until whi_pool_turnover gets here. */
+    uint64_t held_until;
+    atomic_bool was_passed_over; /* but for that, it might be in use again */
+
     /* For registered and wrapped memory, once the device is done with it. */
     void (*dispose)(void *owner);
     void *owner;
@@ -46,6 +50,10 @@ static inline bool whi_buffer_may_be_held_up(const wh_buffer *buffer)
 }
 
 /* allocation.c */
+
+/* Makes pinned buffers whole pages, which the checker can protect. Set before the first is made. */
+extern bool whi_host_buffers_own_pages;
+
 bool whi_buffer_is_quarantined(const wh_buffer *buffer);
 
 /* Gives all cached memory back, once queued work is done with it. Worth trying, once, after any
@@ -79,7 +87,12 @@ WH_MUST_USE wh_status whi_resolve_host(const wh_context *user, const void *host,
 WH_MUST_USE wh_status whi_registry_add(wh_buffer *buffer);
 void whi_registry_remove(wh_buffer *buffer);
 
-typedef enum whi_lookup { WHI_LOOKUP_UNKNOWN, WHI_LOOKUP_FREED, WHI_LOOKUP_LIVE } whi_lookup;
+typedef enum whi_lookup {
+    WHI_LOOKUP_UNKNOWN,
+    WHI_LOOKUP_FREED,
+    WHI_LOOKUP_PASSED_OVER, /* freed too; the offset of `place` receives the bytes from there on */
+    WHI_LOOKUP_LIVE
+} whi_lookup;
 
 /* If the address is in a live buffer's allocation, `place` receives a reference to that buffer. */
 whi_lookup whi_registry_find(uint64_t address, wh_ptr *place);

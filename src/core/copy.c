@@ -107,6 +107,10 @@ static wh_status place(const wh_context *context, const wh_region *region, const
         side->address += (uintptr_t)buffer->memory.host - buffer->memory.address;
         side->space = WHI_SPACE_PINNED;
     }
+    /* The CPU copies where its kernels would look, for the checker may protect the host's view. */
+    if (buffer && side->space == WHI_SPACE_PINNED &&
+        context->device->info.backend == WH_BACKEND_CPU)
+        side->address += buffer->memory.address - (uintptr_t)buffer->memory.host;
     *holder = buffer;
     return WH_OK;
 }

@@ -188,5 +188,8 @@ wh_status wh_event_elapsed(wh_event *start, wh_event *end, double *milliseconds)
         return whi_fail(WH_ERROR_VALUE, "events of different devices have no common clock");
     WHI_TRY(check_timed(start, "start"));
     WHI_TRY(check_timed(end, "end"));
-    return start->context->backend->event_elapsed(start->native, end->native, milliseconds);
+    WHI_TRY(start->context->backend->event_elapsed(start->native, end->native, milliseconds));
+    /* Only an event that has happened has a time. */
+    WHI_ANNOUNCE(WHI_ACT_EVENT_TIMED, .event = end);
+    return WH_OK;
 }

@@ -144,8 +144,9 @@ wh_status whi_fence_spin(whi_fence *fence)
     return WH_OK;
 }
 
-void whi_order_all(const wh_context *context)
+void whi_order_all(wh_context *context)
 {
+    WHI_ANNOUNCE(WHI_ACT_ORDER_ALL, .context = context);
     whi_order_lock();
     for (whi_timeline *timeline = whi_timelines(); timeline; timeline = timeline->next) {
         if (timeline->context == context && timeline->queued > timeline->finished) {

@@ -47,7 +47,7 @@ void whi_await_queued(const wh_context *context, unsigned flags);
 WH_MUST_USE wh_status whi_await_queued_or_interrupt(const wh_context *context, unsigned flags);
 
 /* Makes all new work in the context, on any stream, come after all that is queued now. */
-void whi_order_all(const wh_context *context);
+void whi_order_all(wh_context *context);
 
 /* Something to destroy once the device is done with it. It may be part of what is destroyed. */
 typedef struct whi_retiree {

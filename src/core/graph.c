@@ -295,10 +295,22 @@ static wh_status issue_each(void *data, void *native_stream)
     return WH_OK;
 }
 
+/* Each step is a copy, since the checker marks a launch and replays may overlap. */
+static wh_status issue_observed(wh_graph *graph, void *native_stream)
+{
+    for (size_t i = 0; i < wh_graph_size(graph); i++) {
+        whi_op step = ops_of(graph)[i];
+        WHI_TRY(
+            WHI_ACT(whi_op_issue(graph->context, native_stream, &step), WHI_ACT_STEP, .op = &step));
+    }
+    return WH_OK;
+}
+
 wh_status whi_graph_issue(wh_graph *graph, void *native_stream)
 {
     return graph->native ? graph->backend->graph_launch(graph->native, native_stream)
-                         : issue_each(graph, native_stream);
+                         : (whi_is_observed ? issue_observed(graph, native_stream)
+                                            : issue_each(graph, native_stream));
 }
 
 static wh_status finish(wh_graph *graph)

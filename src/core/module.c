@@ -18,6 +18,7 @@ typedef struct whi_global {
 static void unload(void *data)
 {
     wh_module *module = data;
+    WHI_ANNOUNCE(WHI_ACT_MODULE_CLOSE, .module = module);
     for (whi_global *global = module->globals, *next; global; global = next) {
         next = global->next;
         WHI_ANNOUNCE(WHI_ACT_FREE, .buffer = &global->buffer);
@@ -134,6 +135,8 @@ wh_status wh_module_compile(wh_context *context, const char *source,
                       wh_binary_log(binary), module);
     else if (native)
         context->backend->module_unload(native);
+    if (status == WH_OK)
+        WHI_ANNOUNCE(WHI_ACT_MODULE_SOURCE, .module = *module, .name = source);
     wh_binary_release(binary);
     return status;
 }

@@ -132,6 +132,7 @@ uintptr_t wh_native_event(const wh_event *event)
 static wh_status expose(wh_stream *stream)
 {
     stream->is_exposed = true;
+    WHI_ANNOUNCE(WHI_ACT_STREAM_EXPOSE, .stream = stream);
     /* A fence covers the default stream in any case. */
     if (stream != &stream->context->default_stream)
         stream->context->has_exposed_streams = true;

@@ -14,6 +14,7 @@ typedef enum whi_act_kind {
      * of a wh_order are acts of their own. A graph's replay is one operation. */
     WHI_ACT_OPERATION,
     WHI_ACT_CAPTURE,  /* graph, op: an operation is recorded, under graph.c's lock */
+    WHI_ACT_STEP,     /* op: a part of a replay that the core makes itself */
     WHI_ACT_RECORD,   /* stream, event; never in a capture */
     WHI_ACT_WAIT,     /* stream, event; never in a capture */
     WHI_ACT_ALLOCATE, /* context, size, made: allocated or registered */
@@ -27,15 +28,24 @@ typedef enum whi_act_kind {
     WHI_ACT_AWAIT_HOST_WRITES, /* context */
 
     /* These take no time, and only `after` is called. */
-    WHI_ACT_STREAM_OPEN,   /* stream; a context's default stream too */
-    WHI_ACT_STREAM_CLOSE,  /* stream; the default stream's is the end of its context */
-    WHI_ACT_EVENT_CLOSE,   /* event */
-    WHI_ACT_GRAPH_CLOSE,   /* graph */
-    WHI_ACT_WRAP,          /* buffer: someone else's memory, or a module's variable */
-    WHI_ACT_ADOPT,         /* buffer: what was just wrapped is an allocation of its own */
-    WHI_ACT_FREE,          /* buffer: allocated, registered or wrapped */
-    WHI_ACT_REFUSE_RANGE,  /* buffer, address, size, name: a range runs past its buffer */
-    WHI_ACT_REFUSE_ADDRESS /* address, name: there is no live buffer there */
+    WHI_ACT_STREAM_OPEN,    /* stream; a context's default stream too */
+    WHI_ACT_STREAM_CLOSE,   /* stream; the default stream's is the end of its context */
+    WHI_ACT_STREAM_EXPOSE,  /* stream: another library has its handle */
+    WHI_ACT_ORDER_ALL,      /* context: all new work will follow all that is queued */
+    WHI_ACT_CALLBACK,       /* call: it is about to run, on the back end's thread */
+    WHI_ACT_CALLBACK_CLOSE, /* call */
+    WHI_ACT_MODULE_SOURCE,  /* module, name: the text that it was compiled from */
+    WHI_ACT_MODULE_CLOSE,   /* module */
+    WHI_ACT_EVENT_TIMED,    /* event: so the host knows that it has happened */
+    WHI_ACT_EVENT_CLOSE,    /* event */
+    WHI_ACT_GRAPH_CLOSE,    /* graph */
+    WHI_ACT_WRAP,           /* buffer: someone else's memory, or a module's variable */
+    WHI_ACT_ADOPT,          /* buffer: what was just wrapped is an allocation of its own */
+    WHI_ACT_FREE,           /* buffer: allocated, registered or wrapped */
+    WHI_ACT_PITCH,          /* buffer, size, pitch: it is made of rows, with padding */
+    WHI_ACT_RETURN,         /* buffer: it was freed, and now goes back to the driver */
+    WHI_ACT_REFUSE_RANGE,   /* buffer, address, size, name: a range runs past its buffer */
+    WHI_ACT_REFUSE_ADDRESS  /* address, name: there is no live buffer there */
 } whi_act_kind;
 
 enum { WHI_MOST_OBSERVERS = 2 };
@@ -54,11 +64,13 @@ typedef struct whi_act {
     wh_event *event;
     wh_buffer *buffer;
     wh_graph *graph;
+    wh_module *module;
+    struct whi_call *call;
     const struct whi_op *op;
     const struct whi_compile_job *job;
     const wh_order *order;
     const char *name;
-    uint64_t address, size;
+    uint64_t address, size, pitch;
 
     /* The outcome, for `after`. What the pointers lead to is good if the status is WH_OK. */
     wh_status status;

@@ -17,6 +17,8 @@ enum {
 static const uint64_t most_waiting_bytes = 256 * WHI_MIB;
 static const uint64_t driver_page = 2 * WHI_MIB;
 
+_Atomic uint64_t whi_pool_turnover;
+
 /* The distance between the sizes around `size`. */
 static unsigned step_bits(uint64_t size)
 {
@@ -111,9 +113,18 @@ static bool claim_by_waiting(wh_buffer *buffer, const whi_pool_list *bin)
            whi_fence_poll(fence);
 }
 
-static bool suits(const wh_buffer *buffer, uint64_t size)
+static bool is_held_back(wh_buffer *buffer)
 {
-    return buffer->memory.size >= size && !whi_buffer_is_quarantined(buffer);
+    if (buffer->held_until <= whi_pool_turnover)
+        return false;
+    buffer->was_passed_over = true;
+    return true;
+}
+
+static bool suits(wh_buffer *buffer, uint64_t size)
+{
+    return buffer->memory.size >= size && !is_held_back(buffer) &&
+           !whi_buffer_is_quarantined(buffer);
 }
 
 wh_buffer *whi_pool_take(whi_pool *pool, uint64_t size, const whi_timeline *user,
@@ -130,7 +141,7 @@ wh_buffer *whi_pool_take(whi_pool *pool, uint64_t size, const whi_timeline *user
     bool some_quarantined = false;
     for (buffer = bin->oldest; buffer && !suits(buffer, size);
          buffer = buffer->links[WHI_POOL_BY_SIZE].newer)
-        some_quarantined |= buffer->memory.size >= size;
+        some_quarantined |= buffer->memory.size >= size && !is_held_back(buffer);
     if (buffer && claim_by_waiting(buffer, bin))
         return take_out(pool, buffer);
     *wants_synchronize = some_quarantined && are_many_waiting(bin, size);

@@ -24,6 +24,9 @@ typedef struct whi_pool {
     uint64_t cached_bytes, limit_bytes;
 } whi_pool;
 
+/* Counts up as the checker holds freed buffers back; see `held_until`. */
+extern _Atomic uint64_t whi_pool_turnover;
+
 /* How much to allocate for a buffer of `size` bytes, so that it suits others later. */
 uint64_t whi_pool_capacity(uint64_t size);
 

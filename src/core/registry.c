@@ -60,6 +60,10 @@ whi_lookup whi_registry_find(uint64_t address, wh_ptr *place)
         result = whi_try_retain((*found)->buffer) ? WHI_LOOKUP_LIVE : WHI_LOOKUP_FREED;
     *place = result == WHI_LOOKUP_LIVE ? wh_at((*found)->buffer, address - (*found)->start)
                                        : wh_address(0);
+    if (result == WHI_LOOKUP_FREED && (*found)->buffer->was_passed_over) {
+        result = WHI_LOOKUP_PASSED_OVER;
+        place->offset = (*found)->end - address;
+    }
     pthread_rwlock_unlock(&lock);
     return result;
 }

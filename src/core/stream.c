@@ -130,12 +130,14 @@ wh_status wh_stream_query(wh_stream *stream, bool *done)
 void whi_call_run(void *call)
 {
     const wh_callback *callback = &((whi_call *)call)->callback;
+    WHI_ANNOUNCE(WHI_ACT_CALLBACK, .call = call);
     whi_run_as_callback(callback->run, callback->data);
 }
 
 static void destroy_call(void *object)
 {
     whi_call *call = object;
+    WHI_ANNOUNCE(WHI_ACT_CALLBACK_CLOSE, .call = call);
     if (call->callback.dispose)
         call->callback.dispose(call->callback.data);
     free(call);
@@ -163,7 +165,9 @@ wh_status wh_stream_call(wh_stream *stream, wh_callback callback, const wh_order
     bool queued = false;
     whi_op op = {.kind = WHI_OP_CALL, .as.call = {call, run_and_destroy}};
     wh_status status = whi_submit(stream, &op, order, &queued);
-    if (!queued)
+    if (!queued) {
+        WHI_ANNOUNCE(WHI_ACT_CALLBACK_CLOSE, .call = call);
         free(call);
+    }
     return status;
 }

@@ -5,6 +5,7 @@
 #include <wherry/native.h>
 
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <link.h>
@@ -34,9 +35,9 @@ static _Atomic whi_site slots[SLOTS];
 static whi_site last_site;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static wh_source (*source_hook)(void);
+static wh_source (*source_hook)(bool may_block);
 
-void wh_set_source_hook(wh_source (*hook)(void))
+void wh_set_source_hook(wh_source (*hook)(bool may_block))
 {
     source_hook = hook;
 }
@@ -109,12 +110,40 @@ __attribute__((noinline, no_sanitize("address", "thread"))) static whi_site firs
     }
 }
 
+static whi_site scripted_site(bool may_block)
+{
+    wh_source source = source_hook(may_block);
+    return source.file && source.line ? intern(source.file, source.line) : WHI_NO_SITE;
+}
+
 whi_site whi_site_here(void)
 {
-    if (!source_hook)
-        return first_outside();
-    wh_source source = source_hook();
-    return source.file && source.line ? intern(source.file, source.line) : WHI_NO_SITE;
+    return source_hook ? scripted_site(false) : first_outside();
+}
+
+static bool is_runtimes(const record *self)
+{
+    return self->is_wherry || !self->object ||
+           strncmp(last_component(self->object), "libc.so", strlen("libc.so")) == 0;
+}
+
+whi_site whi_site_of_access(const void *instruction)
+{
+    if (source_hook)
+        return scripted_site(true);
+    void *frames[32];
+    for (int i = 0, count = backtrace(frames, sizeof frames / sizeof *frames); i < count; i++) {
+        /* A site is the address after its instruction's first byte. */
+        whi_site site = intern((char *)frames[i] + (frames[i] == instruction), 0);
+        if (!is_runtimes(&records[site]))
+            return site;
+    }
+    return WHI_NO_SITE;
+}
+
+bool whi_sites_are_scripted(void)
+{
+    return source_hook;
 }
 
 static void add_line(whi_text *text, const char *file, uint32_t line)

@@ -8,7 +8,7 @@ from programs import ROOT, blocks_of, build, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need more than a device, and the tests of their own subject run them.
-RUN_ELSEWHERE = {"mpi.md", "opengl.md"}
+RUN_ELSEWHERE = {"check.md", "mpi.md", "opengl.md"}
 MARKS = {"opencl.md": pytest.mark.opencl}
 
 

@@ -1,4 +1,4 @@
-/* pyopencl.enqueue_copy, for a run of bytes between buffers, or between a buffer and the host. */
+/* Copies and fills of a run of bytes, which the core makes itself. */
 #include "../launch.h"
 #include "opencl.h"
 
@@ -143,6 +143,8 @@ static int copy_between(whpy_cl_command *command, PyObject *const *given, side *
         open_side(from, false, given[SRC_OFFSET], NULL, given[DEVICE_OFFSET]) < 0 ||
         count_bytes(given[BYTE_COUNT], to, from, &copy.width_bytes) < 0)
         return -1;
+    whpy_hint_contents(to->region.memory.buffer, from->object);
+    whpy_hint_contents(from->region.memory.buffer, to->object);
     copy.to = to->region;
     copy.from = from->region;
     const whpy_cl_queue *queue = command->queue;
@@ -198,7 +200,33 @@ static PyObject *enqueue_copy(PyObject *Py_UNUSED(module), PyObject *const *args
     return PyObject_Vectorcall(whpy_cl_hooks.copy_otherwise, args, (size_t)count, keywords);
 }
 
+static PyObject *enqueue_fill(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyObject *queue, *wait_for;
+    whpy_buffer *memory;
+    Py_ssize_t pattern_size;
+    unsigned long offset, count;
+    wh_fill_options fill = {sizeof fill};
+    if (!PyArg_ParseTuple(args, "OOO!y#kk", &queue, &wait_for, &whpy_cl_memory_type, &memory,
+                          &fill.pattern, &pattern_size, &offset, &count))
+        return whpy_cl_blame("clEnqueueFillBuffer");
+    whpy_cl_command command;
+    int result =
+        whpy_cl_begin(&command, queue, wait_for) < 0 ? -1 : whpy_buffer_place(memory, &fill.to);
+    if (result == 0) {
+        fill.to.offset += offset;
+        fill.pattern_size = (size_t)pattern_size;
+        fill.count = count;
+        fill.order = &command.order;
+        result = WHPY_BLOCKING(wh_fill_rows(command.stream, &fill));
+        wh_buffer_release(fill.to.buffer);
+    }
+    return whpy_cl_finish(&command, result, "clEnqueueFillBuffer", NULL);
+}
+
 static PyMethodDef functions[] = {
+    WHPY_METHOD("enqueue_fill", enqueue_fill, METH_VARARGS,
+                "Takes a queue, a wait list, a buffer, a pattern, an offset and a count."),
     WHPY_METHOD("enqueue_copy", enqueue_copy, WHPY_KEYWORDS,
                 "enqueue_copy(queue, dest, src, **kwargs)\n--\n\n"
                 "Copy between buffers, images, shared virtual memory and the host."),

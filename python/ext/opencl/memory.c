@@ -54,6 +54,9 @@ static int create_buffer(whpy_cl_memory *self, PyObject *context, uint64_t flags
     }
     int result = self->hostbuf && !owner ? -1 : adopt_handle(self, context, handle, owner);
     Py_XDECREF(owner);
+    wh_buffer_hint(self->base.buffer, WH_DTYPE_AUTO,
+                   host->obj ? 0 : WH_HINT_UNWRITTEN);
+    whpy_hint_contents(self->base.buffer, host->obj);
     release(handle);
     return result;
 }
@@ -182,6 +185,7 @@ static PyObject *get_int_ptr(whpy_cl_memory *self, void *Py_UNUSED(closure))
     if (whpy_buffer_place(&self->base, &place) < 0)
         return whpy_cl_blame("int_ptr");
     int result = WHPY_BLOCKING(wh_opencl_buffer(place.buffer, WH_EXPOSURE_PROCESS, &handle));
+    wh_buffer_hint(place.buffer, WH_DTYPE_AUTO, WH_HINT_WRITTEN);
     wh_buffer_release(place.buffer);
     return result < 0 ? whpy_cl_blame("int_ptr") : PyLong_FromVoidPtr(handle);
 }

@@ -1,5 +1,6 @@
 #include "backend/cpu/cpu.h"
 
+#include "backend/watch.h"
 #include "base/util.h"
 
 #include <stdlib.h>
@@ -9,9 +10,16 @@
  * do so abound. The margins keep them from corrupting the heap. */
 enum { SMALL_MARGIN = WHI_CPU_ALIGNMENT, MAPPED_MARGIN = 64 << 10, LEAST_MAPPED = 128 << 10 };
 
+/* Under the checker the host gets a second mapping, which can be protected from it alone. */
+static bool wants_two_views(const whi_memory *memory)
+{
+    return whi_cpu_instruments &&
+           (memory->kind == WH_MEMORY_PINNED || memory->kind == WH_MEMORY_MAPPED);
+}
+
 static bool is_mapped(const whi_memory *memory)
 {
-    return memory->size >= LEAST_MAPPED;
+    return memory->size >= LEAST_MAPPED || wants_two_views(memory);
 }
 
 static size_t margin_of(const whi_memory *memory)
@@ -29,7 +37,8 @@ static char *allocate(const whi_memory *memory)
     size_t extent = extent_of(memory);
     if (!is_mapped(memory))
         return aligned_alloc(WHI_CPU_ALIGNMENT, extent);
-    char *start = mmap(NULL, extent, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int sharing = wants_two_views(memory) ? MAP_SHARED : MAP_PRIVATE;
+    char *start = mmap(NULL, extent, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED)
         return NULL;
     madvise(start, extent, MADV_HUGEPAGE);
@@ -65,7 +74,10 @@ wh_status whi_cpu_memory_acquire(void *context, unsigned flags, whi_memory *memo
         return whi_fail(WH_ERROR_MEMORY, "cannot allocate memory: out of memory");
     }
     memory->address = (uintptr_t)start + margin_of(memory);
-    memory->host = memory->kind == WH_MEMORY_DEVICE ? NULL : start + margin_of(memory);
+    char *second =
+        wants_two_views(memory) ? mremap(start, 0, extent_of(memory), MREMAP_MAYMOVE) : MAP_FAILED;
+    if (memory->kind != WH_MEMORY_DEVICE)
+        memory->host = (second != MAP_FAILED ? second : start) + margin_of(memory);
     return WH_OK;
 }
 
@@ -74,6 +86,8 @@ void whi_cpu_memory_release(void *context, const whi_memory *memory)
     if (memory->kind == WH_MEMORY_REGISTERED)
         return;
     char *start = (char *)(uintptr_t)memory->address - margin_of(memory);
+    if (memory->host && (uintptr_t)memory->host != memory->address)
+        munmap((char *)memory->host - margin_of(memory), extent_of(memory));
     if (is_mapped(memory))
         munmap(start, extent_of(memory));
     else

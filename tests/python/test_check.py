@@ -1,0 +1,160 @@
+"""`wherry run --check`. The programs are in check/, and its harness says how to add one."""
+
+import functools
+import os
+import re
+import signal
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from check.harness import HEADING, read_expectations
+from programs import ROOT, build
+
+import wherry
+
+FOLDER = Path(__file__).with_name("check")
+DEVICE = wherry.find_device()
+CHECK = sys.executable, "-m", "wherry", "run", "--check"
+
+
+def run(*command, device=DEVICE.id, **environment):
+    environment = os.environ | {"WHERRY_DEVICE": device} | environment
+    return subprocess.run(
+        command, env=environment, capture_output=True, text=True, timeout=300, check=False
+    )
+
+
+def findings(text):
+    return set(re.findall(r"^wherry: (\w+\[[\w-]+\]): ", text, re.M))
+
+
+def lines_named(text, file):
+    return {int(number) for number in re.findall(rf"\b{re.escape(file)}:(\d+)", text)}
+
+
+@functools.cache
+def outputs(file, device):
+    """What each twin of each program in the file writes to standard error."""
+    done = run(*CHECK, FOLDER / file, device=device)
+    sections = dict(part.split("\n", 1) for part in done.stderr.split(HEADING)[1:])
+    assert done.returncode == 3
+    assert not findings(sections["the end"]), done.stderr
+    return sections
+
+
+def every_program():
+    runs = [(path, DEVICE.id) for path in sorted(FOLDER.glob("*_programs.py"))]
+    for path, device in [*runs, (FOLDER / "wherry_programs.py", "opencl:0")]:
+        backend = "opencl" if "opencl" in path.name else device.split(":")[0]
+        marks = pytest.mark.opencl if backend == "opencl" else ()
+        for name, expected in read_expectations(path):
+            if backend in expected.on:
+                label = f"{path.stem.removesuffix('_programs')}-{backend}-{name}"
+                yield pytest.param(
+                    path.name, device, backend, name, expected, id=label, marks=marks
+                )
+
+
+@pytest.mark.parametrize(("file", "device", "backend", "name", "expected"), list(every_program()))
+def test_program(file, device, backend, name, expected):
+    sections, finding = outputs(file, device), expected.finding_on(backend)
+    fixed = sections[f"{name} fixed"]
+    if not expected.is_faulty:
+        assert all(finding and found.startswith(finding) for found in findings(fixed)), fixed
+        assert "Traceback" not in fixed
+        return
+    assert fixed == ""
+    report, _, traceback = sections[f"{name} faulty"].partition("Traceback")
+    assert findings(report) == {finding}, report
+    assert expected.lines
+    assert lines_named(report, file) >= set(expected.lines), report
+    assert all(piece in report for piece in [*expected.says, "  fix: "]), report
+    assert bool(traceback) == expected.refused, traceback
+
+
+@pytest.fixture(scope="module")
+def c_program(tmp_path_factory):
+    return build(FOLDER / "programs.c", tmp_path_factory.mktemp("check"))
+
+
+@pytest.mark.parametrize("device", [DEVICE.id, pytest.param("opencl:0", marks=pytest.mark.opencl)])
+@pytest.mark.parametrize(
+    ("name", "finding"),
+    [
+        ("stream_race", "error[stream-race]"),
+        ("host_race", "error[host-race]"),
+        ("host_race_in_a_write", "error[host-race]"),
+        ("use_after_free", "error[use-after-free]"),
+        ("leak", "warning[leak]"),
+    ],
+)
+def test_c_program(c_program, device, name, finding):
+    source = (FOLDER / "programs.c").read_text().splitlines()
+    first = source.index(f"static void {name}(bool fixed)")
+    marked = {n + 1 for n in range(first, source.index("}", first)) if "/* ! */" in source[n]}
+    fixed = run(c_program, name, "fixed", device=device, WHERRY_CHECK="1")
+    assert (fixed.returncode, fixed.stderr) == (0, "")
+    faulty = run(c_program, name, device=device, WHERRY_CHECK="1")
+    assert faulty.returncode == 0
+    assert findings(faulty.stderr) == {finding}, faulty.stderr
+    assert marked
+    assert lines_named(faulty.stderr, "programs.c") >= marked, faulty.stderr
+
+
+def test_nothing_is_checked_unless_asked(c_program):
+    assert run(c_program, "stream_race", WHERRY_CHECK="0").stderr == ""
+    assert "WHERRY_CHECK" in run(c_program, "stream_race", WHERRY_CHECK="yes").stderr
+
+
+def test_a_real_fault_still_ends_the_program(c_program):
+    assert run(c_program, "crash", WHERRY_CHECK="1").returncode == -signal.SIGSEGV
+
+
+def check_source(source):
+    return run(*CHECK, "-c", textwrap.dedent(source))
+
+
+def test_an_error_in_a_child_process_sets_the_status(c_program):
+    done = check_source(f"import os; os.system('{c_program} stream_race'); os._exit(0)")
+    assert done.returncode == 3
+    assert "found 1 error\n" in done.stderr
+
+
+def test_without_an_error_the_status_is_the_programs_own(c_program):
+    done = check_source(f"import os; os.system('{c_program} leak'); raise SystemExit(7)")
+    assert done.returncode == 7
+    assert findings(done.stderr) == {"warning[leak]"}
+
+
+def test_a_signal_reaches_the_program_and_its_end_is_passed_back():
+    source = "import time; print(flush=True); time.sleep(60)"
+    with subprocess.Popen([*CHECK, "-c", source], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.terminate()
+        assert process.wait(30) == -signal.SIGTERM
+
+
+def test_a_loop_is_reported_once_and_what_it_keeps_is_listed():
+    done = check_source("""
+        import numpy as np, wherry
+        variable, kept, a, b = wherry.Buffer(64), [], wherry.Stream(), wherry.Stream()
+        for _ in range(50):
+            kept.append(wherry.Buffer(64))
+            a.fill(variable, np.ones(1, "u1"), 64)
+            b.fill(variable, np.ones(1, "u1"), 64)
+    """)
+    assert done.stderr.count("error[stream-race]") == done.stderr.count("warning[leak]") == 1
+    assert "3200 bytes are still held at exit\n  <string>:5: 50 allocations" in done.stderr
+
+
+def test_the_manuals_finding_is_real(tmp_path, monkeypatch):
+    page = (ROOT / "docs" / "check.md").read_text()
+    program, finding = re.search(r"```python\n(.*?)```.*?```\n(.*?)```", page, re.DOTALL).groups()
+    monkeypatch.chdir(tmp_path)
+    Path("race.py").write_text(program)
+    done = run(*CHECK, "race.py", device="cpu")
+    assert done.returncode == 3
+    assert finding.split("\n", 1)[1] == done.stderr
