@@ -123,6 +123,7 @@ def case_a_send_takes_its_data_in_stream_order():
         data.free()
         assert not send.test()
     comm.receive(out, PREVIOUS).finish()
+    send.finish()
     assert_same(out, np.full(64, 1 + PREVIOUS, np.uint8))
 
 
@@ -130,10 +131,11 @@ def case_a_receive_waits_for_earlier_work_on_its_stream():
     stream = wherry.Stream(context)
     out, before = wherry.Buffer(64, context), wherry.Buffer(64, context)
     stream.fill(out, np.uint8(99), 64)
-    comm.send(up(np.full(64, RANK, np.uint8)), NEXT)
+    send = comm.send(up(np.full(64, RANK, np.uint8)), NEXT)
     with stalled(stream):
         stream.copy(before, out, 64)
         comm.receive(out, PREVIOUS, stream=stream).finish()
+    send.finish()
     assert set(wherry.download(before, np.uint8, stream=stream)) == {99}
     assert set(wherry.download(out, np.uint8, stream=stream)) == {PREVIOUS}
 
@@ -152,6 +154,8 @@ def case_messages_do_not_overtake_across_streams():
         assert not any(sends[1].test() for _ in range(5))
     assert [comm.receive(out, PREVIOUS).finish().tag for out in outs] == [5, 6]
     assert [out.item() for out in outs] == [1, 2]
+    for send in sends:
+        send.finish()
 
 
 def case_wildcards_short_messages_and_no_rank():
@@ -159,8 +163,9 @@ def case_wildcards_short_messages_and_no_rank():
     out = up(np.zeros(8, np.int16))
     assert comm.receive(out, MPI.PROC_NULL).finish() == (MPI.PROC_NULL, MPI.ANY_TAG, 0)
     comm.send(out, MPI.PROC_NULL).finish()
-    comm.send(up(np.full(3, 5, np.int16)), NEXT, 10 + RANK)
+    send = comm.send(up(np.full(3, 5, np.int16)), NEXT, 10 + RANK)
     assert comm.receive(out[2:]).finish() == (PREVIOUS, 10 + PREVIOUS, 6)
+    send.finish()
     assert out.tolist() == [0, 0, 5, 5, 5, 0, 0, 0]
     meet()
 

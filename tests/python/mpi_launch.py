@@ -7,7 +7,7 @@ import sys
 import traceback
 from pathlib import Path
 
-SECONDS = 240
+SECONDS = 110
 ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",

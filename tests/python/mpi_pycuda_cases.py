@@ -83,6 +83,7 @@ def case_wherry_mpi_takes_pycudas_objects():
     received, stream = gpuarray.empty(COUNT, np.float32), cuda.Stream()
     comm.send(cuda.to_device(values(RANK)), NEXT, stream=stream)
     comm.receive(received, PREVIOUS, stream=stream).finish()
+    stream.synchronize()
     assert np.array_equal(received.get(), values(PREVIOUS))
 
 

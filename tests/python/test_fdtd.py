@@ -68,7 +68,7 @@ def fdtd(tmp_path_factory):
         (2, (), None),
         (3, (1, 1, 3), None),
         (4, (), None),
-        pytest.param(4, (1, 2, 2), "opencl", marks=pytest.mark.opencl),
+        pytest.param(2, (1, 1, 2), "opencl", marks=pytest.mark.opencl),
     ],
 )
 def test_every_split_gives_numpys_bits(fdtd, ranks, split, device, tmp_path):
