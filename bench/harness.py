@@ -74,6 +74,11 @@ def at_most(who: str, factor: float, *others: str) -> Target:
     return Target(who, "at most", factor, others)
 
 
+def exceeds_by(who: str, most: float, *others: str) -> Target:
+    """The figure of `who` is at most this much above the best of the others, in the row's unit."""
+    return Target(who, "exceeds", most, others)
+
+
 def faster(who: str, factor: float, *others: str) -> Target:
     """`who` is at least `factor` times as fast as the best of the others."""
     return Target(who, "faster", factor, others)

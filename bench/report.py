@@ -32,6 +32,7 @@ def describe(target: Target, unit: str) -> str:
     others = f"best of {others}" if len(target.others) > 1 else others
     return {
         "at most": f"time <= {target.bound:g}x {others}",
+        "exceeds": f"<= {others} + {quantity(target.bound, unit)}",
         "faster": f"speed >= {target.bound:g}x {others}",
         "share": f"rate >= {target.bound:.0%} of {others}",
         "limit": f"<= {quantity(target.bound, unit)}",
@@ -47,6 +48,10 @@ def judge(target: Target, figures: Figures, unit: str) -> tuple[str, str]:
     ours = values[0]
     if target.kind == "limit":
         measured, met = quantity(ours, unit), ours <= target.bound
+    elif target.kind == "exceeds":
+        excess = ours - min(values[1:])
+        measured = f"{'-' if excess < 0 else '+'}{quantity(abs(excess), unit)}"
+        met = excess <= target.bound
     elif target.kind == "at most":
         ratio = ours / min(values[1:])
         measured, met = f"{ratio:.3f}x", ratio <= target.bound

@@ -38,6 +38,8 @@ need python3-dev has_python_headers
 [ "$goal" != test ] || need libegl1 "$python" -c 'import ctypes; ctypes.CDLL("libEGL.so.1")'
 [ "$goal" != test ] || need libegl-mesa0 compgen -G '/usr/share/glvnd/egl_vendor.d/*mesa*'
 [ "$goal" != test ] || need libgl1-mesa-dri has_software_gl
+[ "$goal" != test ] || ! grep -qs '^ID=debian' /etc/os-release ||
+    need chromium-headless-shell has chromium-headless-shell
 [ "$goal" != test ] || ! has apt-get >/dev/null ||
     need libc6-dev-arm64-cross test -f /usr/aarch64-linux-gnu/include/stdio.h
 # The cpu device works with g++ too, but makes faster code with clang.

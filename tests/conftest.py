@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -33,12 +34,19 @@ def _lacks_opengl():
     return False
 
 
+def _lacks_browser():
+    is_required = "browser" in os.environ.get("WHERRY_REQUIRE", "")
+    return not is_required and not shutil.which("chromium-headless-shell")
+
+
 def pytest_collection_modifyitems(config, items):
     absent = {"cpu" if wherry.find_device().backend == "cuda" else "gpu"}
     if any(item.get_closest_marker("opencl") for item in items) and _lacks_opencl():
         absent.add("opencl")
     if any(item.get_closest_marker("opengl") for item in items) and _lacks_opengl():
         absent.add("opengl")
+    if _lacks_browser():
+        absent.add("browser")
 
     def can_run(item):
         return not any(map(item.get_closest_marker, absent))

@@ -17,15 +17,16 @@ def run(*command, status=0):
     return done
 
 
-def build(source, folder, with_mpi=False):
+def build(source, folder, *options, with_mpi=False, compiler="cc"):
     """Links the very library that this process has loaded, and the wherry_mpi beside it."""
     library = Path(re.search(r"/.*/libwherry\.so.*", Path("/proc/self/maps").read_text())[0])
     program = folder / source.stem
     flags = ["-std=c11", "-g", "-Wall", "-Wextra", "-Werror", f"-I{ROOT / 'include'}"]
     libraries = [library.with_name("libwherry_mpi.so"), library, "-lm"] if with_mpi else [library]
     run(
-        "mpicc" if with_mpi else "cc",
+        "mpicc" if with_mpi else compiler,
         *flags,
+        *options,
         source,
         *libraries,
         f"-Wl,-rpath,{library.parent}",

@@ -40,6 +40,12 @@ static uint64_t launch_bound(const whi_group *line, whi_text *text)
     return (issue - run) * all->rapid;
 }
 
+/* The host's time for a copy would include its wait for earlier work. */
+static uint64_t time_to_move(const whi_totals *all, uint64_t bytes)
+{
+    return (uint64_t)((double)all->device_time * (double)bytes / (double)all->bytes);
+}
+
 /* Pinning costs more than one copy saves. */
 static uint64_t ordinary_memory(const whi_group *line, whi_text *text)
 {
@@ -47,11 +53,12 @@ static uint64_t ordinary_memory(const whi_group *line, whi_text *text)
     if (all->ordinary < 3 || !whi_work_is_transfer(line->lead.kind))
         return 0;
     open_advice(text, all->ordinary, copies(line), line);
+    uint64_t time = time_to_move(all, all->ordinary_bytes);
     whi_text_printf(text,
-                    " used ordinary host memory for %s, and held the host up for %s: with "
-                    "pinned (page-locked) memory they can run in the background",
-                    WHI_BYTES_TEXT(all->ordinary_bytes), WHI_TIME_TEXT(all->ordinary_time));
-    return all->ordinary_time / 2;
+                    " used ordinary host memory (%s in %s), which holds the host up: make them "
+                    "asynchronous, with pinned (page-locked) memory",
+                    WHI_BYTES_TEXT(all->ordinary_bytes), WHI_TIME_TEXT(time));
+    return time / 2;
 }
 
 static uint64_t tiny_copies(const whi_group *line, whi_text *text)
@@ -72,12 +79,13 @@ static uint64_t repeated_uploads(const whi_group *line, whi_text *text)
     const whi_totals *all = &line->totals;
     if (line->lead.sameness != WHI_PROVEN || all->repeat_bytes < WHI_MIB)
         return 0;
+    uint64_t time = time_to_move(all, all->repeat_bytes);
     open_advice(text, all->repeats, "uploads", line);
     whi_text_printf(text,
                     " sent the same data again (%s in %s, judged by samples): upload it once "
                     "and keep it on the device",
-                    WHI_BYTES_TEXT(all->repeat_bytes), WHI_TIME_TEXT(all->repeat_time));
-    return all->repeat_time;
+                    WHI_BYTES_TEXT(all->repeat_bytes), WHI_TIME_TEXT(time));
+    return time;
 }
 
 /* What a wait wastes is the device's idle time after it, not the wait itself. */

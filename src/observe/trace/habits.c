@@ -30,7 +30,7 @@ static uint64_t hash_samples(const char *bytes, uint64_t size, uint64_t seed)
 }
 
 /* Samples only raise the suspicion. Two whole uploads of each line are read to settle it. */
-static void note_upload(whi_habits *habits, whi_series *series, const whi_copy *copy, uint64_t time)
+static void note_upload(whi_habits *habits, whi_series *series, const whi_copy *copy)
 {
     enum { FIRST_READ = 3 };
     if (series->sameness == WHI_DISPROVEN)
@@ -45,7 +45,6 @@ static void note_upload(whi_habits *habits, whi_series *series, const whi_copy *
     if (sighting->count > 1) {
         series->totals.repeats++;
         series->totals.repeat_bytes += copy->width;
-        series->totals.repeat_time += time;
     }
 }
 
@@ -53,21 +52,20 @@ static void note_copy(whi_habits *habits, whi_series *series, const whi_copy *co
 {
     whi_totals *totals = &series->totals;
     uint64_t bytes = whi_copy_bytes(copy);
-    if (bytes <= most_tiny_bytes) {
+    if (bytes <= most_tiny_bytes && time < short_gap) {
         totals->tiny++;
         totals->tiny_bytes += bytes;
         totals->tiny_time += time;
-        return;
     }
     bool from_ordinary = copy->from.space == WHI_SPACE_ORDINARY;
     if (bytes >= least_large_bytes && (from_ordinary || copy->to.space == WHI_SPACE_ORDINARY)) {
         totals->ordinary++;
         totals->ordinary_bytes += bytes;
-        totals->ordinary_time += time;
     }
     /* Pinned memory may have yet to be written by queued work. */
-    if (from_ordinary && series->kind == WHI_WORK_UPLOAD && bytes == copy->width)
-        note_upload(habits, series, copy, time);
+    if (from_ordinary && series->kind == WHI_WORK_UPLOAD && bytes == copy->width &&
+        bytes > most_tiny_bytes)
+        note_upload(habits, series, copy);
 }
 
 /* Whether the host may have to wait before it can read or reuse some memory of its own. */

@@ -60,7 +60,8 @@ static void *await_signal(void *unused)
 void whi_signals_catch(void (*finish)(void), bool (*is_busy)(void))
 {
     static const int numbers[] = {SIGTERM, SIGINT};
-    if (catcher)
+    /* The first process of a container does not die of a signal that it has not asked for. */
+    if (catcher || getpid() == 1)
         return;
     finish_hook = finish;
     is_busy_hook = is_busy;

@@ -67,6 +67,18 @@ static whi_pending *pending_at(const whi_traced_stream *self, size_t index)
     return &self->pending[(self->first + index) & (self->capacity - 1)];
 }
 
+static const whi_lane *lane_of(whi_trace *trace, whi_traced_stream *self, size_t track)
+{
+    whi_lane **lane = &self->tracks[track].lane;
+    const char *device = self->device->device->info.id;
+    if (!*lane && self->is_default)
+        *lane = whi_chart_open_lane(&trace->chart, WHI_LANE_STREAM, "%s default stream", device);
+    else if (!*lane)
+        *lane = whi_chart_open_lane(&trace->chart, WHI_LANE_STREAM, "%s stream %u%s", device,
+                                    self->number, track ? ", side by side" : "");
+    return *lane;
+}
+
 /* Makes `run` follow what is on its lane. The clocks that it was read from differ a little. */
 static const whi_lane *fit_on_lane(whi_trace *trace, whi_traced_stream *self, whi_interval *run)
 {
@@ -80,15 +92,7 @@ static const whi_lane *fit_on_lane(whi_trace *trace, whi_traced_stream *self, wh
         run->end = whi_max(run->end + whi_min(excess, MOST_CLOCK_ERROR), run->start);
     }
     self->tracks[at].reach = run->end + GAP;
-    const char *device = self->device->device->info.id;
-    if (self->tracks[at].lane)
-        return self->tracks[at].lane;
-    return self->tracks[at].lane =
-               self->is_default
-                   ? whi_chart_open_lane(&trace->chart, WHI_LANE_STREAM, "%s default stream",
-                                         device)
-                   : whi_chart_open_lane(&trace->chart, WHI_LANE_STREAM, "%s stream %u%s", device,
-                                         self->number, at ? ", side by side" : "");
+    return lane_of(trace, self, at);
 }
 
 static void book(whi_trace *trace, whi_traced_stream *self, const whi_pending *done,
@@ -228,6 +232,7 @@ static bool grow(whi_traced_stream *self)
 void whi_traced_stream_push(whi_trace *trace, whi_traced_stream *stream, const whi_pending *queued)
 {
     enum { TIMED_BETWEEN_LOOKS = 8, OPERATIONS_BETWEEN_ROUNDS = 1024 };
+    lane_of(trace, stream, 0); /* now, so that lanes come in the order of their first use */
     if (stream->count == stream->capacity && !grow(stream)) {
         collect(trace, stream);
         if (stream->count && stream->count == stream->capacity)

@@ -67,8 +67,7 @@ static inline bool whi_work_is_compile(whi_work kind)
     X(rapid_time) /* from the end of that one's call to the end of theirs */                       \
     X(ordinary)   /* large transfers with ordinary host memory */                                  \
     X(ordinary_bytes)                                                                              \
-    X(ordinary_time)                                                                               \
-    X(tiny) /* copies */                                                                           \
+    X(tiny) /* copies that did not have to wait for other work */                                  \
     X(tiny_bytes)                                                                                  \
     X(tiny_time)                                                                                   \
     X(repeats) /* uploads or compiles of what the line had before, or waits for no reason */       \

@@ -24,7 +24,7 @@ typedef struct thread_state {
 /* No call that can wait for a device is made under the lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static whi_trace *trace; /* NULL before the start and after the end */
-static whi_trace *finished_trace;
+__attribute__((used)) static whi_trace *finished_trace; /* threads and streams point into it */
 static whi_trace_output output;
 static pthread_key_t thread_key;
 
@@ -104,7 +104,6 @@ static void finish_within(uint64_t patience)
         trace->ended = whi_now();
         if (trace->tally.count)
             report();
-        /* Threads and streams still point into it. */
         finished_trace = trace;
         trace = NULL;
     }
