@@ -27,7 +27,8 @@ typedef enum whi_touch {
 typedef enum whi_misstep_kind {
     WHI_MISSTEP_OUT_OF_BOUNDS,
     WHI_MISSTEP_USE_AFTER_FREE,
-    WHI_MISSTEP_BARRIER
+    WHI_MISSTEP_BARRIER,
+    WHI_MISSTEP_UNSEEN /* the kernel has no instruments */
 } whi_misstep_kind;
 
 /* A line of a kernel's source. */
@@ -41,7 +42,7 @@ typedef struct whi_misstep {
     whi_misstep_kind kind;
     const whi_extent *buffer; /* that it concerns, or NULL */
     whi_kernel_line lines[2]; /* only a barrier has a second */
-    bool is_doubtful;         /* it may be sound: the memory could be another library's */
+    const char *doubt;        /* why the kernel may be sound after all, or NULL */
     const char *source;       /* all that was compiled */
     const char *what, *fix;   /* `what` names the kernel, the block and the thread */
 } whi_misstep;

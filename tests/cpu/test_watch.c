@@ -37,7 +37,7 @@ static bool find(whi_watch *watch, uint64_t address, whi_extent *extent)
 
 static void misstep(whi_watch *watch, const whi_misstep *found)
 {
-    static const char *const kinds[] = {"out-of-bounds", "use-after-free", "barrier"};
+    static const char *const kinds[] = {"out-of-bounds", "use-after-free", "barrier", "unseen"};
     (void)watch;
     whi_text_printf(&seen.report, "%s: %s\n", kinds[found->kind], found->what);
     for (const whi_kernel_line *line = found->lines; line < found->lines + 2; line++)
@@ -225,7 +225,32 @@ static void a_buffer_needs_a_pointer_to_it(void **state)
     assert_reported("jumps", 1500, LIST("which is in no buffer, at offset 6000 of out"));
 }
 
-/* Declaring a barrier anew clashes with the parameters that say where it is. */
+/* Products that an optimiser might fuse in one build and not in the other. */
+static void both_builds_round_alike(void **state)
+{
+    (void)state;
+    const char *source =
+        "__global__ void k(float *out, const float *x, int n) {\n"
+        "    int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
+        "    float p = n * .0013f, sum = x[i] * x[i + 1], kept = x[i + 2] * x[i + 3];\n"
+        "    for (int j = 0; j < n / 50; j++) sum += (p - x[i + j]) * (x[i] * p);\n"
+        "    float root = sqrtf(x[i + 1]) * (x[3] + x[3]);\n"
+        "    out[i] = sum; out[i + 256] = x[i + 1] + root + root * x[i + 2] * (x[3] * x[i + 1]);\n"
+        "    out[i + 512] = p * p + x[i] + kept;\n}";
+    float *x = (float *)buffer(IN);
+    for (unsigned i = 0; i < BYTES / sizeof *x; i++)
+        x[i] = 1 / (float)(i % 97 + 3) + (float)i / 1001;
+    for (int which = 0; which < 2; which++) {
+        whi_cpu_instruments = which;
+        program built = load_source(source, NULL);
+        assert_int_equal(kernel_named(&built, "k", NULL)->layout != NULL, which);
+        run(&built, "k", 4, 64, (arguments){(int *)buffer(which ? OUT : THIRD), (int *)x, THREADS});
+        unload(&built);
+    }
+    assert_memory_equal(buffer(OUT), buffer(THIRD), 3 * sizeof *x * THREADS);
+}
+
+/* A watched barrier has parameters that say where it is, and so another type. */
 static void what_cannot_be_instrumented_still_runs(void **state)
 {
     (void)state;
@@ -234,6 +259,7 @@ static void what_cannot_be_instrumented_still_runs(void **state)
                                 NULL);
     watch_kernel(&plain, "k", 0);
     assert_false(seen.is_exact);
+    assert_non_null(strstr(seen.report.data, "unseen"));
     assert_int_equal(*(int *)buffer(OUT), 7);
     unload(&plain);
 }
@@ -265,6 +291,7 @@ int run_watch_tests(void)
         cmocka_unit_test_setup(strays_are_reported_with_thread_and_line, forget),
         cmocka_unit_test_setup(different_barriers_are_reported, forget),
         cmocka_unit_test_setup(a_buffer_needs_a_pointer_to_it, forget),
+        cmocka_unit_test_setup(both_builds_round_alike, forget),
         cmocka_unit_test_setup(what_cannot_be_instrumented_still_runs, forget)};
     return cmocka_run_group_tests_name("watch", tests, start, finish);
 }

@@ -150,6 +150,18 @@ def test_a_loop_is_reported_once_and_what_it_keeps_is_listed():
     assert "3200 bytes are still held at exit\n  <string>:5: 50 allocations" in done.stderr
 
 
+def test_a_kernel_from_a_file_is_named_by_its_own_line(tmp_path):
+    (tmp_path / "k.cu").write_text("__global__ void k(int *p)\n{\n    p[1] = 1;\n}\n")
+    script = f"""
+        import pycuda.autoinit, pycuda.compiler, pycuda.driver
+        module = pycuda.compiler.SourceModule(open("{tmp_path}/k.cu").read())
+        module.get_function("k")(pycuda.driver.mem_alloc(4), block=(1, 1, 1))
+    """
+    done = run(*CHECK, "-c", textwrap.dedent(script), device="cpu")
+    assert done.returncode == 3
+    assert "\n  kernel.cu:3: p[1] = 1;\n" in done.stderr, done.stderr
+
+
 def test_the_manuals_finding_is_real(tmp_path, monkeypatch):
     page = (ROOT / "docs" / "check.md").read_text()
     program, finding = re.search(r"```python\n(.*?)```.*?```\n(.*?)```", page, re.DOTALL).groups()

@@ -7,6 +7,7 @@
 #include "observe/check/loan.h"
 #include "observe/check/operation.h"
 #include "observe/check/order.h"
+#include "observe/check/quotation.h"
 #include "observe/check/signature.h"
 
 #include <errno.h>
@@ -72,6 +73,7 @@ static whi_site site_of(const whi_act *act)
     switch (act->kind) {
     case WHI_ACT_CAPTURE:
     case WHI_ACT_ALLOCATE:
+    case WHI_ACT_COMPILE:
     case WHI_ACT_WRAP:
     case WHI_ACT_FREE:
     case WHI_ACT_REFUSE_RANGE:
@@ -147,6 +149,8 @@ static void follow(const whi_act *act, whi_site site)
         whi_loans_end_in(act->buffer->object.shadow);
     if (act->kind == WHI_ACT_CALLBACK_CLOSE)
         free(act->call->object.shadow);
+    if (act->kind == WHI_ACT_COMPILE)
+        whi_quotation_note_compile(site);
     whi_follow_streams(act);
     whi_follow_buffers(act, site);
     whi_follow_modules(act);

@@ -1,9 +1,9 @@
 /* Hears from the cpu device what a launch touches, and what it does wrong. */
 #include "base/hash.h"
 #include "observe/check/order.h"
+#include "observe/check/quotation.h"
 #include "observe/check/work.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static const whi_block *named_block(const whi_work *work, uint64_t address, uint64_t *start)
@@ -52,34 +52,37 @@ static bool find(whi_watch *watch, uint64_t address, whi_extent *extent)
     return found;
 }
 
-static void add_kernel_line(whi_finding *finding, const whi_kernel_line *line)
+static void add_kernel_line(whi_finding *finding, const char *source, const whi_kernel_line *line)
 {
-    char place[512];
-    (void)snprintf(place, sizeof place, "%s:%u", line->file, line->number);
-    if (line->number)
-        whi_finding_at(finding, place, "%s", line->text ? line->text : "here");
+    if (!line->number)
+        return;
+    whi_text place = {0};
+    if (!line->text || !whi_quotation_find(source, line->number, finding->sites[0], &place))
+        whi_text_printf(&place, "%s:%u", line->file, line->number);
+    whi_finding_at(finding, whi_text_string(&place), "%s", line->text ? line->text : "here");
+    whi_text_free(&place);
 }
 
 static void report(const whi_work *work, const whi_misstep *misstep)
 {
     static const char *const kinds[] = {[WHI_MISSTEP_OUT_OF_BOUNDS] = "out-of-bounds",
                                         [WHI_MISSTEP_USE_AFTER_FREE] = "use-after-free",
-                                        [WHI_MISSTEP_BARRIER] = "barrier"};
+                                        [WHI_MISSTEP_BARRIER] = "barrier",
+                                        [WHI_MISSTEP_UNSEEN] = "unchecked"};
     whi_finding finding = {
         kinds[misstep->kind],
-        !misstep->is_doubtful,
+        !misstep->doubt,
         {work->deed.site},
         whi_hash(work->deed.name, strlen(work->deed.name), misstep->lines[0].number)};
     if ((work->is_stale && misstep->kind == WHI_MISSTEP_USE_AFTER_FREE) ||
         !whi_finding_open(&finding, "%s", misstep->what))
         return;
-    add_kernel_line(&finding, &misstep->lines[0]);
-    add_kernel_line(&finding, &misstep->lines[1]);
+    add_kernel_line(&finding, misstep->source, &misstep->lines[0]);
+    add_kernel_line(&finding, misstep->source, &misstep->lines[1]);
     whi_finding_deed(&finding, &work->deed, "is launched");
     if (misstep->buffer)
         whi_finding_block(&finding, misstep->buffer->owner);
-    whi_finding_close(&finding, misstep->is_doubtful ? "the memory may be another library's" : NULL,
-                      misstep->fix);
+    whi_finding_close(&finding, misstep->doubt, misstep->fix);
 }
 
 static void misstep(whi_watch *watch, const whi_misstep *misstep)

@@ -160,7 +160,8 @@ static void add_instrumentation(const whi_build *build, whi_words *command)
                            ? "-gline-tables-only -fno-vectorize -fno-slp-vectorize "
                              "-mllvm -tsan-instrument-func-entry-exit=0 "
                              "-mllvm -tsan-distinguish-volatile"
-                           : "-g1 -fno-hoist-adjacent-loads -fno-optimize-sibling-calls -Wno-tsan "
+                           : "-g1 -fno-hoist-adjacent-loads -fno-move-loop-stores "
+                             "-fno-optimize-sibling-calls -Wno-tsan "
                              "-fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset "
                              "--param=tsan-instrument-func-entry-exit=0 "
                              "--param=tsan-distinguish-volatile=1");

@@ -155,9 +155,9 @@ static void describe_stray(const whi_probe *probe, const whi_access *access,
                         landing ? "a buffer that it was not given" : "no buffer");
     misstep->fix = is_sure ? fix_for(&meant)
                            : "check the index, and that the pointer is to the device's memory";
-    misstep->is_doubtful =
-        !is_sure && !landing && whi_survey_is_foreign(probe->survey, access->address);
-    if (!is_sure && (misstep->is_doubtful || !meant.region || meant.distance > UINT32_MAX))
+    if (!is_sure && !landing && whi_survey_is_foreign(probe->survey, access->address))
+        misstep->doubt = "it was given that memory, which may be another library's";
+    if (!is_sure && (misstep->doubt || !meant.region || meant.distance > UINT32_MAX))
         return;
     whi_text_add(what, is_sure ? "" : ", at ");
     add_target(what, &meant, access->address);

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -139,12 +140,27 @@ bool whi_survey_is_foreign(whi_survey *survey, uintptr_t address)
     return false;
 }
 
+static void give_up(whi_survey *survey)
+{
+    char what[256];
+    (void)snprintf(what, sizeof what, "the accesses and barriers of the kernel %s are not checked",
+                   survey->kernel->entry->name);
+    const whi_misstep misstep = {
+        WHI_MISSTEP_UNSEEN, .what = what,
+        .doubt = "it came as a binary, or did not compile with instruments",
+        .fix = "compile it from source under the checker, with barriers that are called by name"};
+    survey->has_gaps = true;
+    survey->launch->watch->misstep(survey->launch->watch, &misstep);
+}
+
 void whi_survey_begin(whi_survey *survey, const whi_launch *launch)
 {
     *survey = (whi_survey){launch, launch->kernel, .lock = PTHREAD_MUTEX_INITIALIZER};
-    survey->has_gaps = !survey->kernel->layout;
-    for (const wh_param *param = survey->kernel->params; !survey->has_gaps && param->size;
-         param++) {
+    if (!survey->kernel->layout) {
+        give_up(survey);
+        return;
+    }
+    for (const wh_param *param = survey->kernel->params; param->size; param++) {
         uintptr_t pointer;
         if (param->kind != WH_PARAM_POINTER)
             continue;
