@@ -9,10 +9,12 @@ foreach(function malloc calloc realloc aligned_alloc strdup strndup vasprintf __
 endforeach()
 add_dependencies(c_tests faults)
 
-add_test(NAME faults.runtime COMMAND faults runtime)
-set_tests_properties(faults.runtime PROPERTIES TIMEOUT 300 LABELS unit)
-# The readers have no threads.
-if(NOT CMAKE_C_FLAGS MATCHES "sanitize=thread")
+# ThreadSanitizer is slow over so many contexts, and the readers have no threads.
+if(CMAKE_C_FLAGS MATCHES "sanitize=thread")
+  add_test(NAME faults.runtime COMMAND faults runtime *_memory)
+else()
+  add_test(NAME faults.runtime COMMAND faults runtime)
   add_test(NAME faults.readers COMMAND faults readers)
   set_tests_properties(faults.readers PROPERTIES TIMEOUT 300 LABELS unit)
 endif()
+set_tests_properties(faults.runtime PROPERTIES TIMEOUT 300 LABELS unit)
