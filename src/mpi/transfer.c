@@ -41,12 +41,15 @@ static wh_status begin(whi_transfer *self)
                                             self->op, self->channel, &self->handle),
                              "start the all-reduce");
     int rank = self->envelope.rank, tag = self->envelope.tag;
-    int result = describe_bytes(self->envelope.size, &self->type, &self->count);
+    MPI_Datatype type = MPI_BYTE;
+    int count = 0, result = describe_bytes(self->envelope.size, &type, &count);
     if (result == MPI_SUCCESS)
-        result = self->kind == WHI_SEND ? MPI_Isend(self->address, self->count, self->type, rank,
-                                                    tag, self->channel, &self->handle)
-                                        : MPI_Irecv(self->address, self->count, self->type, rank,
-                                                    tag, self->channel, &self->handle);
+        result =
+            self->kind == WHI_SEND
+                ? MPI_Isend(self->address, count, type, rank, tag, self->channel, &self->handle)
+                : MPI_Irecv(self->address, count, type, rank, tag, self->channel, &self->handle);
+    if (type != MPI_BYTE)
+        MPI_Type_free(&type); /* MPI keeps it for as long as the message needs it */
     return whi_mpi_check(result, "post the message");
 }
 
@@ -79,8 +82,11 @@ static wh_status read_envelope(whi_transfer *self, int result, const MPI_Status 
     MPI_Test_cancelled(outcome, &cancelled);
     if (cancelled)
         return whi_fail(WH_ERROR_STATE, "MPI was finalized before the message came");
-    MPI_Count size = 0;
-    WHI_TRY(whi_mpi_check(MPI_Get_elements_x(outcome, self->type, &size), "measure the message"));
+    /* In bytes, since Open MPI cannot count a part of a long message's own type. */
+    MPI_Count size = MPI_UNDEFINED;
+    MPI_Get_elements_x(outcome, MPI_BYTE, &size);
+    if (size < 0)
+        return whi_fail(WH_ERROR_SYSTEM, "MPI cannot say how long the message was");
     self->envelope = (wh_mpi_envelope){outcome->MPI_SOURCE, outcome->MPI_TAG, (uint64_t)size};
     return WH_OK;
 }
@@ -96,8 +102,6 @@ wh_status whi_transfer_poll(whi_transfer *transfer)
         transfer->kind == WHI_RECEIVE
             ? read_envelope(transfer, result, &outcome)
             : whi_mpi_check(result, transfer->kind == WHI_SEND ? "send the message" : "all-reduce");
-    if (transfer->kind != WHI_REDUCE && transfer->type != MPI_BYTE)
-        MPI_Type_free(&transfer->type);
     bool lands = transfer->landing.buffer || transfer->landing.offset;
     transfer->stage = status == WH_OK && lands ? WHI_ARRIVED : WHI_DONE;
     return status;

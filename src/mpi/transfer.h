@@ -24,7 +24,7 @@ typedef struct whi_transfer {
     whi_transfer_kind kind;
     MPI_Comm channel;
     wh_mpi_envelope envelope; /* a receive's becomes that of the message */
-    MPI_Datatype type;        /* of a reduction's elements; a message gets one when it is posted */
+    MPI_Datatype type;        /* these three are a reduction's */
     MPI_Op op;
     int count;
 

@@ -79,6 +79,27 @@ static void a_bad_destination_is_refused_before_it_takes_a_message(void **state)
     wh_buffer_release(to);
 }
 
+/* The cpu device never touches most of this memory. */
+static void a_receive_of_over_2_gib_takes_a_short_message(void **state)
+{
+    (void)state;
+    uint64_t room = (1ULL << 31) + 5;
+    wh_buffer *from = filled(7, 3), *to = NULL;
+    OK(wh_buffer_create(context, room, NULL, &to));
+    wh_mpi_request *request = NULL;
+    wh_mpi_envelope envelope = {0};
+    OK(wh_mpi_receive(comm, stream, wh_at(to, 0), room, 0, 0, &request));
+    OK(wh_mpi_send(comm, stream, wh_at(from, 0), 3, 0, 0, NULL));
+    OK(wh_mpi_request_finish(request, &envelope));
+    assert_int_equal(envelope.size, 3);
+    uint8_t bytes[3];
+    OK(wh_download(stream, bytes, wh_at(to, 0), sizeof bytes));
+    assert_memory_equal(bytes, "\7\7\7", sizeof bytes);
+    wh_mpi_request_release(request);
+    wh_buffer_release(from);
+    wh_buffer_release(to);
+}
+
 enum { THREADS = 4, TURNS = 50 };
 
 /* Passes a counter to itself under a tag of its own. Returns NULL if anything is wrong. */
@@ -151,6 +172,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(set_up_waits_for_mpi_and_refuses_bad_options),
         cmocka_unit_test(a_bad_destination_is_refused_before_it_takes_a_message),
+        cmocka_unit_test(a_receive_of_over_2_gib_takes_a_short_message),
         cmocka_unit_test(threads_share_a_communicator),
         cmocka_unit_test(a_halo_outlives_its_parents_and_mpi)};
     return cmocka_run_group_tests(tests, NULL, NULL);
