@@ -31,6 +31,7 @@ typedef enum whi_act_kind {
     WHI_ACT_STREAM_OPEN,    /* stream; a context's default stream too */
     WHI_ACT_STREAM_CLOSE,   /* stream; the default stream's is the end of its context */
     WHI_ACT_STREAM_EXPOSE,  /* stream: another library has its handle */
+    WHI_ACT_STREAM_ADOPT,   /* stream: it was made around the caller's own OpenCL queue */
     WHI_ACT_ORDER_ALL,      /* context: all new work will follow all that is queued */
     WHI_ACT_CALLBACK,       /* call: it is about to run, on the back end's thread */
     WHI_ACT_CALLBACK_CLOSE, /* call */

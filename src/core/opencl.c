@@ -134,6 +134,7 @@ wh_status wh_opencl_stream_adopt(wh_context *context, void *handle, wh_stream **
     void *native = NULL;
     WHI_TRY(whi_cl_stream_adopt(context->native, handle, &native));
     WHI_TRY(wrap_queue(context, native, stream));
+    WHI_ANNOUNCE(WHI_ACT_STREAM_ADOPT, .stream = *stream);
     (*stream)->times_commands = ((const whi_cl_queue *)native)->is_profiled;
     return WH_OK;
 }

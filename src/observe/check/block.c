@@ -31,8 +31,9 @@ whi_spot whi_block_find(uint64_t address)
     if (!found)
         return (whi_spot){0};
     whi_block *block = found->block;
-    return (whi_spot){block->parent ? block->parent : block,
-                      address - found->start + block->parent_offset};
+    if (block->parent && block->parent->buffer)
+        return (whi_spot){block->parent, address - found->start + block->parent_offset};
+    return (whi_spot){block, address - found->start};
 }
 
 whi_block *whi_block_retain(whi_block *block)
@@ -63,8 +64,12 @@ static void unfile(whi_block *block)
     for (whi_filing *filing = block->filings; filing < block->filings + 2; filing++)
         if (filing->block)
             tdelete(filing, &filings, compare);
-    if (block->buffer)
+    /* A live one is wrapped memory that its owner has put to another use. */
+    if (block->buffer) {
         block->buffer->object.shadow = NULL;
+        block->buffer = NULL;
+        block->is_vague = true;
+    }
     whi_block_release(block);
 }
 

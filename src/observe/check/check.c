@@ -10,10 +10,10 @@
 #include "observe/check/quotation.h"
 #include "observe/check/signature.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_on;
@@ -185,8 +185,21 @@ void wh_buffer_hint(wh_buffer *buffer, wh_dtype dtype, unsigned flags)
     whi_check_leave();
 }
 
+static bool is_settled(void)
+{
+    if (!whi_check_enter())
+        return true;
+    bool answer = whi_work_is_settled();
+    whi_check_leave();
+    return answer;
+}
+
+/* Kernels that nobody has waited for get a moment to say what they touched. */
 static void finish(void)
 {
+    enum { PATIENCE_NANOSECONDS = 2000000000, NAP_MICROSECONDS = 1000 };
+    for (uint64_t end = whi_now() + PATIENCE_NANOSECONDS; !is_settled() && whi_now() < end;)
+        usleep(NAP_MICROSECONDS);
     if (!whi_check_enter())
         return;
     whi_work_settle(true);

@@ -166,6 +166,12 @@ void whi_loan_begin(whi_loan_kind kind, whi_block *block, const whi_footprint *b
                     const whi_deed *deed)
 {
     bool is_source = kind == WHI_LOAN_SOURCE;
+    /* After a wait that cannot be seen, ordinary memory may be freed and put to any use. */
+    if (!block && whi_order_doubt(deed)) {
+        if (!is_source)
+            whi_clock_add(&unlisted_writes, deed->moment);
+        return;
+    }
     if (is_source ? deed->is_held || may_be_written(bytes) : extend(kind, bytes, deed))
         return;
     if (loan_count == MOST_LOANS) {

@@ -15,13 +15,15 @@
 /* The work of the next step of the graph that this thread is replaying. */
 static _Thread_local whi_work *next_step;
 
-/* Memory that has gone back to CUDA's driver may be another library's by now. */
+/* Memory that has gone back to a driver may be another library's by now. Only CUDA's can say. */
 static bool is_stale(const whi_block *block, const wh_context *context, uint64_t address)
 {
     const whi_backend *backend = context->backend;
-    return !block->buffer &&
-           !(block->is_returned && backend->memory_is_pinned &&
-             backend->memory_is_pinned(context->native, (const void *)(uintptr_t)address));
+    if (block->buffer || !block->is_returned)
+        return !block->buffer;
+    if (context->device->info.backend == WH_BACKEND_CUDA)
+        return !backend->memory_is_pinned(context->native, (const void *)(uintptr_t)address);
+    return context->device->info.backend == WH_BACKEND_CPU;
 }
 
 static whi_footprint host_bytes(const whi_block *block, whi_footprint bytes)
@@ -86,7 +88,8 @@ static unsigned plan_launch(whi_work *work, const wh_context *context, const whi
     bool can_hide = context->device->info.backend != WH_BACKEND_OPENCL;
     for (int i = 0; i < kernel->info.param_count; i++) {
         const wh_param *param = &kernel->info.params[i];
-        if (param->kind == WH_PARAM_POINTER || param->kind == WH_PARAM_IMAGE)
+        bool may_point = can_hide && param->kind == WH_PARAM_UNKNOWN && param->size == sizeof(void *);
+        if (param->kind == WH_PARAM_POINTER || param->kind == WH_PARAM_IMAGE || may_point)
             add_pointer(work, context, op, i);
         else if (can_hide && param->kind != WH_PARAM_FLOAT)
             add_hidden_pointers(work, launch, param->offset, param->offset + param->size);

@@ -203,6 +203,12 @@ static void open_stream(wh_stream *stream)
     has_cuda |= stream->device->info.backend == WH_BACKEND_CUDA;
 }
 
+static void expose(stream_shadow *own)
+{
+    streams_exposed += !own->is_exposed;
+    own->is_exposed = true;
+}
+
 static void close_stream(const wh_stream *stream)
 {
     stream_shadow *own = shadow_of(stream);
@@ -227,8 +233,12 @@ void whi_follow_streams(const whi_act *act)
         close_stream(act->stream);
         break;
     case WHI_ACT_STREAM_EXPOSE:
-        streams_exposed += !shadow_of(act->stream)->is_exposed;
-        shadow_of(act->stream)->is_exposed = true;
+        expose(shadow_of(act->stream));
+        break;
+    case WHI_ACT_STREAM_ADOPT:
+        /* A binding makes its queues itself, but waits for them through Wherry. */
+        if (!whi_sites_are_scripted())
+            expose(shadow_of(act->stream));
         break;
     case WHI_ACT_ORDER_ALL:
         whi_clock_join(&shadow_of_context(act->context)->floor, whi_context_clock(act->context));

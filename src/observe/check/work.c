@@ -136,6 +136,11 @@ void whi_work_settle(bool at_exit)
     }
 }
 
+bool whi_work_is_settled(void)
+{
+    return !busy_lanes;
+}
+
 bool whi_work_all_follows(whi_moment moment)
 {
     if (!whi_clock_covers(whi_host_clock(), moment))

@@ -39,6 +39,8 @@ void whi_work_queue(whi_work *work);
 /* Checks the work that can be. With `at_exit`, kernels that still run are passed over. */
 void whi_work_settle(bool at_exit);
 
+bool whi_work_is_settled(void);
+
 /* Whether all work that has yet to settle, or to be called for, comes after the moment. */
 bool whi_work_all_follows(whi_moment moment);
 
