@@ -10,13 +10,13 @@ RUNTIME = HERE.parent / "runtime"
 MIB = 1 << 20
 
 
-def beside_unchecked(case: str, title: str, *names: str) -> Row:
-    pairs = [(f"{name}-checked/{case}", f"{name}/{case}") for name in names]
-    targets = [at_most(checked, 3, plain) for checked, plain in pairs]
-    return Row(f"check-{case}", title, [run for pair in pairs for run in pair], targets)
-
-
 def suite(setup: Setup) -> Suite:
+    def beside_unchecked(case: str, title: str, *names: str) -> Row:
+        pairs = [(f"{name}-checked/{case}", f"{name}/{case}") for name in names]
+        # The bound is on the host's checks. On the cpu device the kernel is instrumented too.
+        targets = [at_most(checked, 3, plain) for checked, plain in pairs if setup.on_gpu]
+        return Row(f"check-{case}", title, [run for pair in pairs for run in pair], targets)
+
     arguments = str(RUNTIME / "kernels.cu"), str(MIB)
     plain = {
         "c": setup.program("bench_wherry", *arguments),

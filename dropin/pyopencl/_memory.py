@@ -222,10 +222,9 @@ def enqueue_fill_buffer(
         return enqueue(queue, wait_for, "clEnqueueMarkerWithWaitList")
     is_whole = len(pattern) in (1, 2, 4, 8, 16) and size % len(pattern) == 0
     is_one_command = int(offset) + int(size) <= _SAFE_FILL_REACH
-    event: Event
     # The core takes the usual fills, so that the checker and the tracer know what they do.
     if is_whole and is_one_command and offset % len(pattern) == 0:
-        event = _opencl.enqueue_fill(
+        event: Event = _opencl.enqueue_fill(
             queue, wait_for, mem, pattern, int(offset), int(size) // len(pattern)
         )
         return event

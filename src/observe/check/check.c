@@ -224,7 +224,8 @@ static wh_status start(bool *watches)
     whi_findings_start();
     whi_tripwires_start(whi_loans_on_trip);
     pthread_atfork(NULL, NULL, stop_in_child);
-    *watches = is_on = whi_cpu_instruments = whi_host_buffers_own_pages = true;
+    *watches = whi_cpu_instruments = whi_host_buffers_own_pages = true;
+    is_on = true;
     return WH_OK;
 }
 

@@ -88,7 +88,8 @@ static unsigned plan_launch(whi_work *work, const wh_context *context, const whi
     bool can_hide = context->device->info.backend != WH_BACKEND_OPENCL;
     for (int i = 0; i < kernel->info.param_count; i++) {
         const wh_param *param = &kernel->info.params[i];
-        bool may_point = can_hide && param->kind == WH_PARAM_UNKNOWN && param->size == sizeof(void *);
+        bool may_point =
+            can_hide && param->kind == WH_PARAM_UNKNOWN && param->size == sizeof(void *);
         if (param->kind == WH_PARAM_POINTER || param->kind == WH_PARAM_IMAGE || may_point)
             add_pointer(work, context, op, i);
         else if (can_hide && param->kind != WH_PARAM_FLOAT)

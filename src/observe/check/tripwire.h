@@ -28,7 +28,7 @@ bool whi_tripwires_prepare(void);
 whi_wire whi_tripwire_set(uintptr_t start, uintptr_t end, bool allows_reads);
 
 /* Does nothing if it has been lifted already. */
-void whi_tripwire_lift(whi_wire wire);
+void whi_tripwire_lift(whi_wire name);
 void whi_tripwires_lift_between(uintptr_t start, uintptr_t end);
 
 /* The rest is for diversions.c. */
