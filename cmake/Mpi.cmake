@@ -15,7 +15,8 @@ else()
   find_package(MPI 3.0 REQUIRED COMPONENTS C)
 endif()
 if(NOT MPI_C_FOUND)
-  message(NOTICE "Leaving wherry_mpi out: there is no MPI. MPI_C_COMPILER may name your mpicc.")
+  message(WARNING "Leaving wherry_mpi out, since there is no MPI. Name your mpicc in MPI_C_COMPILER, "
+                  "or set WHERRY_MPI to OFF.")
   return()
 endif()
 

@@ -136,7 +136,22 @@ static PyObject *check_status(PyObject *Py_UNUSED(module), PyObject *value)
     return PyErr_Occurred() ? NULL : whpy_none_unless(whpy_check((wh_status)status));
 }
 
+/* ctypes releases the GIL by itself, so this does the rest of what whpy_pause would. */
+static PyObject *call_from_line(PyObject *Py_UNUSED(module), PyObject *const *args,
+                                Py_ssize_t count)
+{
+    if (count < 1)
+        return whpy_none_unless(whpy_fail(WH_ERROR_TYPE, "call_from_line() needs a function"));
+    if (whpy_wants_sources)
+        whpy_paused_source = whpy_running_source();
+    PyObject *result = PyObject_Vectorcall(args[0], args + 1, (size_t)count - 1, NULL);
+    whpy_paused_source = (wh_source){0};
+    return result;
+}
+
 static PyMethodDef functions[] = {
+    WHPY_METHOD("call_from_line", call_from_line, METH_FASTCALL,
+                "Call a ctypes function so that the checker and the tracer know the line."),
     WHPY_METHOD("c_handle", c_handle, METH_O,
                 "The C object of an array, context or stream, borrowed, for wherry_mpi."),
     WHPY_METHOD("check_status", check_status, METH_O, "Raise a failure that wherry_mpi returned."),

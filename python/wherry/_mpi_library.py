@@ -96,4 +96,5 @@ def library() -> ctypes.CDLL:
     for name, (result, *parameters) in _SIGNATURES.items():
         function = getattr(loaded, name)
         function.restype, function.argtypes = result, parameters
+        setattr(loaded, name, functools.partial(_core.call_from_line, function))
     return loaded

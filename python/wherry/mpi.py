@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import operator
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from ctypes import byref, c_bool, c_void_p, sizeof
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, SupportsIndex
@@ -63,8 +62,8 @@ def _to_array(data: Any, stream: Stream | None) -> Array:
     array = data if isinstance(data, Array) else _on_device(data, False, None, stream)
     if array is None:
         raise ArgumentError(
-            f"expected an array or a buffer on a device, not {type(data).__name__}; "
-            "mpi4py itself takes host memory"
+            f"expected Wherry's or PyCUDA's array or buffer, or another library's CUDA array, not "
+            f"{type(data).__module__}.{type(data).__name__}; mpi4py itself takes host memory"
         )
     return _core.array_on_stream(array, stream or array._stream)
 
@@ -80,11 +79,14 @@ def _place(array: Array) -> Any:
     return library().wh_array_place(c_handle(array))
 
 
-def _own(owner: object, release: Callable[[c_void_p], None]) -> c_void_p:
-    """An empty handle, which is released along with `owner`."""
-    handle = c_void_p()
-    weakref.finalize(owner, release, handle).atexit = False
-    return handle
+class _Handle(c_void_p):
+    """Owns the C object that a call puts into it."""
+
+    def __init__(self, release: Callable[[c_void_p], None]) -> None:
+        self._release = release
+
+    def __del__(self) -> None:
+        self._release(self)
 
 
 def _fail_together(create: Callable[..., None], *arguments: Any) -> None:
@@ -113,7 +115,7 @@ class Request:
     """An operation under way. Dropping an unfinished receive cancels it; the others go on."""
 
     def __init__(self) -> None:
-        self._handle = _own(self, library().wh_mpi_request_release)
+        self._handle = _Handle(library().wh_mpi_request_release)
 
     def test(self) -> bool:
         """Moves all operations along, and finishes this one if that takes no waiting."""
@@ -149,7 +151,7 @@ class Communicator:
             _fail_together(create, ranks, None, None)
             raise
         options = c.CommOptions(sizeof(c.CommOptions), c.STAGED if staged else 0)
-        self._handle = _own(self, library().wh_mpi_comm_release)
+        self._handle = _Handle(library().wh_mpi_comm_release)
         create(ranks, c_handle(self.context), byref(options), byref(self._handle))
         info = library().wh_mpi_comm_describe(self._handle).contents
         self._ndim: int = info.ndim
@@ -291,7 +293,7 @@ class Halo:
         return self
 
     def _create(self, create: Any, comm: Communicator, *plan: Any) -> None:
-        self._handle = _own(self, library().wh_mpi_halo_release)
+        self._handle = _Handle(library().wh_mpi_halo_release)
         create(comm._handle, _handles(self._fields), len(self._fields), *plan, byref(self._handle))
 
     def start(self, fields: Any = None, *, stream: Stream | None = None) -> Self:
