@@ -82,6 +82,13 @@ WH_API void wh_set_blocking_hooks(void *(*pause)(void), void (*resume)(void *pau
  * says so. The work goes on. The function may use the library. */
 WH_API void wh_set_interrupt_check(bool (*is_interrupted)(void));
 
+/* For a thread that unwinds after an interruption, while the device may be stuck. For so long, its
+ * releases finish in the background, as in a stream's callback, and wh_context_await_host_writes
+ * does not wait. So memory that it has registered or wrapped needs a `dispose`. That ends early
+ * with 0, or when the thread next waits for a stream or context with success. */
+WH_API void wh_hurry(unsigned milliseconds);
+WH_API bool wh_is_hurried(void);
+
 typedef struct wh_source {
     const char *file; /* the same pointer each time, to text that lasts for ever; NULL if unknown */
     uint32_t line;

@@ -100,6 +100,14 @@ static struct {
     PyObject *type, *value, *traceback;
 } interruption;
 
+/* For this long afterwards neither a destructor nor exit waits for a device, which may be stuck. */
+enum { UNWINDING_MILLISECONDS = 2000 };
+
+static PyObject *is_unwinding(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+{
+    return PyBool_FromLong(wh_is_hurried());
+}
+
 int whpy_raise_interruption(void)
 {
     if (interruption.type)
@@ -126,6 +134,7 @@ static bool is_interrupted(void)
     if (!interruption.type && PyErr_CheckSignals() < 0) {
         PyErr_Fetch(&interruption.type, &interruption.value, &interruption.traceback);
         Py_AddPendingCall(raise_if_dropped, NULL);
+        wh_hurry(UNWINDING_MILLISECONDS);
     }
     PyErr_Restore(type, value, traceback);
     whpy_leave_python(state);
@@ -157,6 +166,8 @@ static void forget_visitors(void)
 static PyMethodDef functions[] = {
     WHPY_METHOD("close_to_threads", close_to_threads, METH_NOARGS,
                 "Wait for running callbacks and refuse later ones. For use at exit."),
+    WHPY_METHOD("is_unwinding", is_unwinding, METH_NOARGS,
+                "Whether a wait has just been interrupted."),
     {0},
 };
 

@@ -53,7 +53,7 @@ def _drain(context: _core.Context, deadline: float) -> None:
 
 
 def _finish(importing_process: int) -> None:
-    deadline = time.monotonic() + _EXIT_PATIENCE_SECONDS
+    deadline = time.monotonic() + (0 if _core.is_unwinding() else _EXIT_PATIENCE_SECONDS)
     ends_normally = os.getpid() == importing_process and not hasattr(sys, "last_value")
     try:
         for context in _core.open_contexts if ends_normally else []:

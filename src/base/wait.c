@@ -4,6 +4,7 @@
 #include "base/workers.h"
 
 #include <sched.h>
+#include <stdatomic.h>
 #include <time.h>
 #include <wherry/native.h>
 
@@ -22,9 +23,11 @@ typedef struct thread_state {
     bool (*is_interrupted)(void);
     unsigned blocking_depth, holds;
     void *paused;
+    uint64_t hurried_until;
 } thread_state;
 
 static _Thread_local thread_state own;
+static atomic_bool has_hurried; /* any thread, ever */
 
 void wh_set_blocking_hooks(void *(*pause)(void), void (*resume)(void *paused))
 {
@@ -35,6 +38,27 @@ void wh_set_blocking_hooks(void *(*pause)(void), void (*resume)(void *paused))
 void wh_set_interrupt_check(bool (*is_interrupted)(void))
 {
     own.is_interrupted = is_interrupted;
+}
+
+void wh_hurry(unsigned milliseconds)
+{
+    has_hurried = true;
+    own.hurried_until = whi_now() + (uint64_t)milliseconds * MILLISECOND;
+}
+
+bool wh_is_hurried(void)
+{
+    if (!has_hurried || !own.hurried_until)
+        return false;
+    if (whi_now() >= own.hurried_until)
+        own.hurried_until = 0;
+    return own.hurried_until;
+}
+
+void whi_hurry_end(void)
+{
+    if (has_hurried)
+        own.hurried_until = 0;
 }
 
 void whi_blocking_begin(void)

@@ -18,6 +18,9 @@ void whi_interrupts_allow(void);
 /* If not, a driver's own blocking call is the best way to wait. */
 bool whi_is_interruptible(void);
 
+/* For a wait that has succeeded: the program has carried on. See wh_hurry. */
+void whi_hurry_end(void);
+
 typedef struct whi_wait {
     bool is_interruptible;
     bool sleeps; /* set it where a core matters more than latency */

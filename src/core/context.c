@@ -168,6 +168,7 @@ wh_status wh_context_synchronize(wh_context *context)
     WHI_REQUIRE(context);
     WHI_TRY(whi_deferred_issue());
     WHI_TRY(WHI_ACT(whi_context_wait(context), WHI_ACT_AWAIT_CONTEXT, .context = context));
+    whi_hurry_end();
     whi_reap(context);
     return WH_OK;
 }
@@ -176,6 +177,8 @@ wh_status wh_context_await_host_writes(wh_context *context)
 {
     WHI_REQUIRE(context);
     WHI_TRY(whi_guard());
+    if (wh_is_hurried())
+        return WH_OK;
     return WHI_ACT(whi_await_queued_or_interrupt(context, WHI_FENCE_HOST_WRITES),
                    WHI_ACT_AWAIT_HOST_WRITES, .context = context);
 }

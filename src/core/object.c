@@ -2,11 +2,13 @@
 
 #include "base/workers.h"
 
+#include <wherry/native.h>
+
 static _Thread_local bool in_callback;
 static bool in_forked_child;
 
-/* Objects whose last reference went in a callback. A thread destroys them, and ends when none is
- * left. */
+/* Objects whose last reference went in a callback, or in a hurry. A thread destroys them, and ends
+ * when none is left. */
 static struct {
     pthread_mutex_t lock;
     whi_object *first;
@@ -71,7 +73,7 @@ void whi_release(void *object)
     if (atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) != 1 ||
         in_forked_child)
         return;
-    if (in_callback)
+    if (in_callback || wh_is_hurried())
         destroy_elsewhere(self);
     else
         self->destroy(self);

@@ -101,6 +101,7 @@ wh_status wh_stream_synchronize(wh_stream *stream)
     WHI_TRY(WHI_ACT(stream->context->backend->stream_synchronize(stream->native),
                     WHI_ACT_AWAIT_STREAM, .stream = stream));
     whi_timeline_reached(stream->timeline, tick);
+    whi_hurry_end();
     whi_reap(stream->context);
     return WH_OK;
 }

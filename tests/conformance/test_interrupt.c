@@ -103,3 +103,28 @@ TEST(only_the_thread_that_asks_is_interrupted)
     assert_int_equal(checks, 2);
     OK(status);
 }
+
+static void note_disposal(void *flag)
+{
+    *(atomic_uint *)flag = true;
+}
+
+TEST(in_a_hurry_a_release_does_not_wait_but_the_memory_does)
+{
+    static _Alignas(4096) uint32_t page[1024];
+    static atomic_uint is_disposed;
+    wh_ptr word = zero_word();
+    wh_buffer *registered = NULL;
+    OK(wh_buffer_register(context, page, sizeof page, note_disposal, &is_disposed, &registered));
+    gate *held = hold(stream);
+    OK(wh_copy(stream, wh_at(registered, 0), word, 4));
+    wh_hurry(5000);
+    wh_buffer_release(registered);
+    wh_status status = wh_context_await_host_writes(context);
+    wh_hurry(0);
+    OK(status);
+    let_work_run();
+    assert_false(is_disposed);
+    open_gate(held);
+    assert_true(becomes(&is_disposed, true));
+}

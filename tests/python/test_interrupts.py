@@ -101,6 +101,7 @@ def test_ctrl_c_ends_the_waits_of_the_pyopencl_drop_in():
         interrupt(lambda: cl.enqueue_copy(queue, host, buffer))
         interrupt(lambda: cl.enqueue_copy(queue, buffer, host))
         assert event.command_execution_status > cl.command_execution_status.COMPLETE
+    queue.finish()
     assert download(buffer).tolist() == [0, 1, 2, 3]
     assert not host.any()
 
@@ -117,6 +118,29 @@ def test_ctrl_c_ends_a_program_whose_kernel_never_does(run_python):
         """)
     assert result.stderr.endswith("KeyboardInterrupt\n")
     assert result.returncode == -signal.SIGINT
+
+
+@pytest.mark.usefixtures("kernels")
+def test_a_program_that_catches_ctrl_c_can_drop_its_objects_and_exit(run_python):
+    result = run_python(f"""
+        import os, signal, threading, numpy as np, pycuda.autoinit, pycuda.driver as drv
+        from pycuda.compiler import SourceModule
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        def main():
+            module = SourceModule(open({str(Path(__file__).with_name("kernels.cu"))!r}).read())
+            flag = drv.to_device(np.zeros(1, np.int32))
+            registered = drv.register_host_memory(drv.aligned_zeros(1024, np.int32))
+            module.get_function("wait_for")(flag, block=(1, 1, 1))
+            drv.memcpy_dtoh_async(registered[:1], flag)
+            threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+            drv.Context.synchronize()
+        try:
+            main()
+        except KeyboardInterrupt:
+            pass
+        raise SystemExit(7)
+        """)
+    assert (result.returncode, result.stderr) == (7, "")
 
 
 @pytest.mark.gpu

@@ -86,6 +86,9 @@ static PyObject *wait_for_end(whpy_cl_event *self, PyObject *Py_UNUSED(args))
 /* Programs count on this wait: they drop a copy's event, and then use the host memory. */
 static void see_ward_off(whpy_cl_event *self)
 {
+    bool done = false;
+    if (wh_is_hurried() && wh_event_query(self->base.event, &done) == WH_OK && !done)
+        return;
     PyThreadState *paused = whpy_pause();
     /* A command that failed has finished with the memory too. */
     wh_status status = wh_event_synchronize(self->base.event);

@@ -35,7 +35,7 @@ static void drain(void)
     pid_t self = getpid();
     if (!atomic_compare_exchange_strong(&watching_process, &self, -1))
         return;
-    uint64_t deadline = whi_now() + patience_nanoseconds;
+    uint64_t deadline = whi_now() + patience_nanoseconds / (wh_is_hurried() ? 5 : 1);
     pthread_mutex_lock(&lock);
     for (whi_cl_context *context = watched; context; context = context->next_watched)
         while (is_busy(context) && whi_now() < deadline)
