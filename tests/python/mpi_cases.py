@@ -48,7 +48,7 @@ def refused(kind, pattern):
 @contextlib.contextmanager
 def stalled(stream):
     gate = threading.Event()
-    stream.call(lambda: gate.wait(60))
+    stream.call(lambda: gate.wait(20))
     try:
         yield
     finally:
