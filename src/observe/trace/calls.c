@@ -17,7 +17,9 @@ bool whi_trace_shows(const whi_act *act)
 void whi_trace_operation_begin(whi_trace *trace, const whi_act *act, whi_traced_call *call)
 {
     const whi_op *op = act->op;
-    call->stream = op->kind == WHI_OP_NOTHING ? NULL : whi_traced_stream_of(trace, act->stream);
+    bool is_empty =
+        op->kind == WHI_OP_NOTHING || (op->kind == WHI_OP_GRAPH && !wh_graph_size(op->as.graph));
+    call->stream = is_empty ? NULL : whi_traced_stream_of(trace, act->stream);
     if (!call->stream)
         return;
     if (!call->stream->stopwatches->are_cheap)

@@ -119,9 +119,9 @@ static void add_device(const whi_trace *trace, const whi_traced_device *device, 
                         WHI_TIME_TEXT(busy), percent(busy, trace->ended - trace->began),
                         overlap->late ? "at least " : "", overlap->sum > busy ? about : "",
                         overlap->sum > busy ? WHI_TIME_TEXT(overlap->sum - busy) : "none");
-        if (whi_overlap_hidden(overlap))
-            whi_text_printf(text, ", hiding %u%% of transfers behind kernels",
-                            percent(whi_overlap_hidden(overlap), overlap->transfers.length));
+        unsigned hidden = percent(whi_overlap_hidden(overlap), overlap->transfers.length);
+        if (hidden)
+            whi_text_printf(text, ", hiding %u%% of transfers behind kernels", hidden);
         whi_text_add(text, "\n");
     }
     add_peak(text, id, &device->memory);

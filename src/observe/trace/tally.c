@@ -67,7 +67,9 @@ static int compare_sites(const void *left, const void *right)
 static int compare_names(const void *left, const void *right)
 {
     const whi_group *a = left, *b = right;
-    return compare_kinds(a, b) ? compare_kinds(a, b) : strcmp(a->lead.name, b->lead.name);
+    int order = compare_kinds(a, b) ? compare_kinds(a, b) : strcmp(a->lead.name, b->lead.name);
+    /* Arrays' kernels all have the same few names, so their lines have to tell them apart. */
+    return order || strncmp(a->lead.name, "wh_", strlen("wh_")) != 0 ? order : compare_sites(a, b);
 }
 
 static void absorb(whi_group *sum, const whi_group *part)
