@@ -34,7 +34,7 @@ static uint64_t bits_between(uint64_t word, uint64_t start, uint64_t end)
            UINT64_MAX >> (end < first + WORD_BYTES ? first + WORD_BYTES - end : 0);
 }
 
-static uint64_t word_at(const whi_byte_set *set, uint64_t word)
+static inline uint64_t word_at(const whi_byte_set *set, uint64_t word)
 {
     chunk_word *words = set->chunks[word / CHUNK_WORDS];
     if (words == full_chunk)
@@ -133,19 +133,29 @@ size_t whi_byte_set_compact(whi_byte_set *set)
     return bytes;
 }
 
+/* In one chunk, which has bits. `flip` inverts them. */
+static uint64_t find_bit(const chunk_word *words, uint64_t start, uint64_t end, uint64_t flip)
+{
+    uint64_t wanted = UINT64_MAX << start % WORD_BYTES;
+    for (uint64_t word = start / WORD_BYTES; word * WORD_BYTES < end; word++, wanted = UINT64_MAX) {
+        wanted &= atomic_load_explicit(&words[word % CHUNK_WORDS], memory_order_relaxed) ^ flip;
+        if (wanted)
+            return whi_min(end, word * WORD_BYTES + (uint64_t)__builtin_ctzll(wanted));
+    }
+    return end;
+}
+
 uint64_t whi_byte_set_find(const whi_byte_set *set, uint64_t start, uint64_t end, bool is_in)
 {
-    const uint64_t stop = whi_min(end, set->size);
-    while (start < stop) {
-        uint64_t chunk = start / CHUNK_BYTES, word = start / WORD_BYTES;
-        if (set->chunks[chunk] == (is_in ? NULL : full_chunk)) {
-            start = chunk_end(set, chunk);
-            continue;
-        }
-        uint64_t bits = (is_in ? word_at(set, word) : ~word_at(set, word));
-        if (bits &= bits_between(word, start, stop))
-            return word * WORD_BYTES + (uint64_t)__builtin_ctzll(bits);
-        start = whi_min(stop, (word + 1) * WORD_BYTES);
+    while (start < whi_min(end, set->size)) {
+        const chunk_word *words = set->chunks[start / CHUNK_BYTES];
+        uint64_t stop = whi_min(end, chunk_end(set, start / CHUNK_BYTES));
+        if (words && words != full_chunk)
+            start = find_bit(words, start, stop, is_in ? 0 : UINT64_MAX);
+        else if (is_in == !words)
+            start = stop;
+        if (start < stop)
+            return start;
     }
     return is_in ? end : whi_min(start, end);
 }

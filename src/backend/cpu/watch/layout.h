@@ -27,6 +27,7 @@ typedef struct whi_layout {
     const whi_elf *elf;
     const char *name, *source;
     whi_stretch image;
+    size_t thread_local_number; /* the loader's for the module, or 0 */
     uint64_t thread_local_bytes;
     uint64_t noted_thread; /* the offset of whi_noted_thread; UINT64_MAX if no kernel sets it */
     size_t variable_count;

@@ -14,6 +14,21 @@ enum {
 
 _Thread_local whi_probe *whi_own_probe;
 
+/* Clearing a new one would take longer than a small launch. */
+static struct {
+    pthread_mutex_t lock;
+    whi_probe *idle;
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static whi_probe *take_probe(void)
+{
+    pthread_mutex_lock(&pool.lock);
+    whi_probe *probe = pool.idle;
+    pool.idle = probe ? probe->next_idle : NULL;
+    pthread_mutex_unlock(&pool.lock);
+    return probe ? probe : calloc(1, sizeof *probe);
+}
+
 static uintptr_t stack_bottom(void)
 {
     static _Thread_local void *bottom;
@@ -29,7 +44,8 @@ static uintptr_t stack_bottom(void)
 void whi_probe_begin(whi_survey *survey, const whi_cpu_block *block, const whi_fibers *fibers,
                      const void *frame)
 {
-    whi_probe *probe = stack_bottom() ? calloc(1, sizeof *probe) : NULL;
+    uintptr_t bottom = stack_bottom();
+    whi_probe *probe = bottom ? take_probe() : NULL;
     if (!probe) {
         survey->has_gaps = true;
         return;
@@ -37,7 +53,7 @@ void whi_probe_begin(whi_survey *survey, const whi_cpu_block *block, const whi_f
     probe->survey = survey;
     probe->block = block;
     probe->fibers = fibers;
-    probe->stack = (whi_stretch){stack_bottom(), (uintptr_t)frame};
+    probe->stack = (whi_stretch){bottom, (uintptr_t)frame};
     probe->thread_locals = whi_layout_thread_locals(survey->kernel->layout);
     whi_own_probe = probe;
 }
@@ -51,10 +67,19 @@ static void hand_in(whi_trail *trail)
 
 void whi_probe_end(void)
 {
-    for (size_t i = 0; whi_own_probe && i < WHI_PROBE_TRAILS; i++)
-        hand_in(&whi_own_probe->trails[i]);
-    free(whi_own_probe);
+    whi_probe *probe = whi_own_probe;
+    if (!probe)
+        return;
+    for (; probe->used; probe->used = probe->used->next_used) {
+        hand_in(probe->used);
+        probe->used->key = 0;
+    }
+    probe->recent_count = 0;
     whi_own_probe = NULL;
+    pthread_mutex_lock(&pool.lock);
+    probe->next_idle = pool.idle;
+    pool.idle = probe;
+    pthread_mutex_unlock(&pool.lock);
 }
 
 void whi_probe_advance(whi_trail *trail, uint64_t offset, uint64_t size)
@@ -63,7 +88,7 @@ void whi_probe_advance(whi_trail *trail, uint64_t offset, uint64_t size)
     trail->word = offset / 64;
     if (size <= 64 - offset % 64)
         trail->bits = UINT64_MAX >> (64 - size) << offset % 64;
-    else if (!whi_byte_set_add(trail->bytes, offset, offset + whi_min(size, trail->size)))
+    else if (!whi_byte_set_add(trail->bytes, offset, offset + size))
         whi_own_probe->survey->has_gaps = true;
 }
 
@@ -177,27 +202,59 @@ static bool find_shared_by_all(const whi_probe *probe, const whi_access *access,
     return is_allowed;
 }
 
+static bool find_recent(const whi_probe *probe, const whi_access *access, whi_trail *found)
+{
+    for (size_t i = 0; i < whi_min(probe->recent_count, WHI_PROBE_RECENTS); i++) {
+        const whi_trail *recent = &probe->recents[i];
+        uint64_t offset = access->address - recent->start;
+        if (offset < recent->size && access->size <= recent->size - offset &&
+            (!recent->bytes || recent->key == access->how)) {
+            *found = *recent;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_anew(whi_probe *probe, const whi_access *access, const whi_trail *last,
+                      whi_trail *found)
+{
+    whi_stretch place;
+    whi_byte_set *bytes = NULL;
+    if (!find_private(probe, access->address, &place) ||
+        access->size > place.end - access->address) {
+        if (!has_stack_to_spare(probe)) {
+            probe->survey->has_gaps = true;
+            return false;
+        }
+        if (!find_shared_by_all(probe, access, last, &place, &bytes))
+            return false;
+    }
+    *found = (whi_trail){access->how, place.start, place.end - place.start, bytes};
+    probe->recents[probe->recent_count++ % WHI_PROBE_RECENTS] = *found;
+    return true;
+}
+
 void whi_probe_follow(whi_trail *trail, uintptr_t key, uintptr_t address, uint64_t size)
 {
     whi_probe *probe = whi_own_probe;
     const whi_access access = {address, size, key % WHI_TOUCH_KINDS, key / WHI_TOUCH_KINDS};
-    whi_stretch found;
-    whi_byte_set *bytes = NULL;
-    if (!find_private(probe, address, &found) || size > found.end - address) {
-        if (!has_stack_to_spare(probe)) {
-            probe->survey->has_gaps = true;
-            return;
-        }
-        if (!find_shared_by_all(probe, &access, trail->key == key ? trail : NULL, &found, &bytes))
-            return;
-    }
+    whi_trail found;
+    if (!find_recent(probe, &access, &found) &&
+        !find_anew(probe, &access, trail->key == key ? trail : NULL, &found))
+        return;
     hand_in(trail);
-    *trail = (whi_trail){key, found.start, found.end - found.start, bytes};
-    if (bytes)
-        whi_probe_advance(trail, address - found.start, whi_min(size, found.end - address));
+    found.key = key;
+    found.next_used = trail->key ? trail->next_used : probe->used;
+    if (!trail->key)
+        probe->used = trail;
+    *trail = found;
+    uint64_t offset = address - found.start;
+    if (found.bytes)
+        whi_probe_advance(trail, offset, whi_min(size, found.size - offset));
 }
 
 void whi_probe_note_texel(const void *texel, size_t size)
 {
-    whi_probe_note((uintptr_t)texel, size, WHI_TOUCH_READ, 0);
+    whi_probe_note((uintptr_t)texel, size, WHI_TOUCH_READ, (uintptr_t)whi_probe_note_texel);
 }

@@ -5,7 +5,7 @@
 #include "backend/cpu/exec/fiber.h"
 #include "backend/cpu/watch/survey.h"
 
-enum { WHI_PROBE_TRAILS = 512 };
+enum { WHI_PROBE_TRAILS = 1024, WHI_PROBE_RECENTS = 16 };
 
 /* An instruction nearly always goes back to the memory that it touched last. So each remembers
  * that, and gathers the bytes of one word of the footprint before it hands them in. */
@@ -14,14 +14,20 @@ typedef struct whi_trail {
     uintptr_t start, size;
     whi_byte_set *bytes; /* NULL for memory that is in no buffer */
     uint64_t word, bits;
+    struct whi_trail *next_used;
 } whi_trail;
 
 typedef struct whi_probe {
+    struct whi_probe *next_idle;
     whi_survey *survey;
     const whi_cpu_block *block;
     const whi_fibers *fibers; /* or NULL */
     whi_stretch stack;
     uintptr_t thread_locals;
+    /* Spare the survey's lock when an instruction goes to and fro. Their key is how they touch. */
+    whi_trail recents[WHI_PROBE_RECENTS];
+    uint64_t recent_count;
+    whi_trail *used; /* those of the trails that have a key */
     whi_trail trails[WHI_PROBE_TRAILS];
 } whi_probe;
 
@@ -50,7 +56,7 @@ __attribute__((always_inline)) static inline void whi_probe_note(uintptr_t addre
     whi_probe *probe = whi_own_probe;
     if (!probe || !size)
         return;
-    whi_trail *trail = &probe->trails[(code / 4 + how) % WHI_PROBE_TRAILS];
+    whi_trail *trail = &probe->trails[(code + how) % WHI_PROBE_TRAILS];
     uint64_t key = code * WHI_TOUCH_KINDS + how, offset = address - trail->start;
     if (trail->key != key || offset >= trail->size || size > trail->size - offset)
         whi_probe_follow(trail, key, address, size);
