@@ -20,7 +20,10 @@ static atomic_bool is_on;
 static bool has_run_out;
 static _Thread_local unsigned depth;
 static _Thread_local bool is_known;
-static _Thread_local whi_clock awaited; /* as it was when this thread began to wait */
+
+/* What this thread's latest wait stood for when it began. A signal's handler may start another. */
+static _Thread_local whi_clock awaited;
+static _Thread_local const whi_act *latest_wait;
 
 bool whi_check_enter(void)
 {
@@ -88,7 +91,7 @@ static void before(const whi_act *act, whi_memo *memo)
 {
     is_known = true;
     if (is_await(act) && whi_check_enter()) {
-        whi_awaited(act, &awaited);
+        whi_awaited(latest_wait = act, &awaited);
         whi_check_leave();
     }
     if (act->kind != WHI_ACT_OPERATION && act->kind != WHI_ACT_STEP)
@@ -107,6 +110,8 @@ static void before(const whi_act *act, whi_memo *memo)
 /* What the act tells the host of queued work, if anything. */
 static const whi_clock *news_of(const whi_act *act)
 {
+    if (is_await(act) && act != latest_wait)
+        whi_awaited(latest_wait = act, &awaited);
     if (is_await(act))
         return &awaited;
     if (act->kind == WHI_ACT_EVENT_TIMED)

@@ -334,6 +334,10 @@ static void report_use(const loan *self, whi_site site)
 
 void whi_loans_on_trip(const whi_trip *trip)
 {
+    /* A line of C is found by reading its file, which takes more stack. */
+    size_t stack_needed = (whi_sites_are_scripted() ? 12 : 32) * WHI_KIB;
+    if (trip->stack_left && trip->stack_left < stack_needed)
+        return;
     if (whi_check_is_inside() || !(whi_sites_are_scripted() || whi_check_knows_thread()))
         return;
     whi_site site = whi_site_of_access(trip->instruction);

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 enum { MOST_WIRES = 256, MOST_CALLS = 64 };
 
@@ -34,6 +35,7 @@ static atomic_uint calls_unlisted;
 static void (*tell)(const whi_trip *trip);
 static struct sigaction programs_action;
 static bool is_installed;
+static pid_t process;
 
 static bool overlaps(const range *self, uintptr_t start, uintptr_t end)
 {
@@ -133,13 +135,19 @@ static const void *instruction_of(const ucontext_t *context)
 #endif
 }
 
+static size_t signal_stack_left(const ucontext_t *context)
+{
+    size_t left = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)context->uc_stack.ss_sp;
+    return left < context->uc_stack.ss_size ? left : 0;
+}
+
 static void on_fault(int signal, siginfo_t *info, void *context)
 {
     int saved_errno = errno;
     uintptr_t address = (uintptr_t)info->si_addr;
     bool is_denied = info->si_code == SEGV_ACCERR;
     if (is_denied && clear_way(address, address + 1, true))
-        tell(&(whi_trip){address, address + 1, true, instruction_of(context)});
+        tell(&(whi_trip){address, address + 1, true, instruction_of(context), signal_stack_left(context)});
     else if (!is_denied || !deserves_retry(address))
         pass_on(signal, info, context);
     errno = saved_errno;
@@ -147,6 +155,9 @@ static void on_fault(int signal, siginfo_t *info, void *context)
 
 void whi_tripwires_step_aside(void)
 {
+    /* A child of vfork shares these variables, but has handlers of its own. */
+    if (getpid() != process)
+        return;
     pthread_mutex_lock(&lock);
     lift_in_the_way(0, UINTPTR_MAX, true);
     if (is_installed)
@@ -240,6 +251,7 @@ static void in_child(void)
 void whi_tripwires_start(void (*on_trip)(const whi_trip *trip))
 {
     tell = on_trip;
+    process = getpid();
     pthread_atfork(before_fork, after_fork, in_child);
 }
 

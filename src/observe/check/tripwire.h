@@ -16,6 +16,7 @@ typedef struct whi_trip {
     uintptr_t start, end;
     bool may_write;
     const void *instruction; /* that faulted; NULL for a system call */
+    size_t stack_left;       /* if it is on a stack for signals, which may be small; else 0 */
 } whi_trip;
 
 /* Called on the thread that tripped, perhaps in a signal handler, once the wires are lifted. */
