@@ -87,6 +87,12 @@ def test_their_twins_are_left_alone():
         for _ in range(300):
             stream.download(result, block)
             stream.synchronize()
+        # The launches are short, but too few of them come between two waits to make a graph.
+        end = wherry.Event()
+        for _ in range(600):
+            kernel(cell, 0)
+            kernel(cell, 0)
+            end.record(stream).synchronize()
         # The data changes, though only a little.
         data = np.zeros(1 << 14, np.float32)
         for i in range(100):

@@ -69,8 +69,10 @@ static uint64_t tiny_copies(const whi_group *line, whi_text *text)
     open_advice(text, all->tiny, copies(line), line);
     whi_text_printf(text,
                     " moved only %s each, and took the host %s: gather small copies into "
-                    "fewer, larger ones, or keep the values on the device",
-                    WHI_BYTES_TEXT(all->tiny_bytes / all->tiny), WHI_TIME_TEXT(all->tiny_time));
+                    "fewer, larger ones%s",
+                    WHI_BYTES_TEXT(all->tiny_bytes / all->tiny), WHI_TIME_TEXT(all->tiny_time),
+                    whi_work_is_transfer(line->lead.kind) ? ", or keep the values on the device"
+                                                          : "");
     return all->tiny_time;
 }
 

@@ -192,7 +192,7 @@ void whi_trace_call_end(whi_trace *trace, whi_traced_thread *thread, const whi_a
         book(trace, thread, call, act->kind == WHI_ACT_WAIT ? WHI_WORK_FOLLOW : WHI_WORK_RECORD, "",
              0);
         trace->last_timed = NULL;
-        thread->routine.has_reason_to_wait = true;
+        whi_habits_event(&thread->routine);
         break;
     case WHI_ACT_ALLOCATE:
         book(trace, thread, call, WHI_WORK_ALLOCATE, "", is_ok ? act->size : 0);

@@ -10,6 +10,7 @@
 
 /* A longer time between two calls is the program's own work. */
 static const uint64_t short_gap = 100000;
+static const uint64_t least_streak = 3;
 static const uint64_t most_tiny_bytes = 4 * WHI_KIB, least_large_bytes = 256 * WHI_KIB;
 
 static whi_sighting *sight(whi_habits *habits, uint64_t key)
@@ -82,7 +83,8 @@ void whi_habits_operation(whi_habits *habits, whi_routine *routine, whi_series *
 {
     if (whi_work_is_copy(series->kind))
         note_copy(habits, series, &op->as.copy.native, call.end - call.start);
-    if (series->kind == WHI_WORK_KERNEL && call.start - routine->queued_at < short_gap) {
+    if (series->kind == WHI_WORK_KERNEL && routine->streak >= least_streak &&
+        call.start - routine->queued_at < short_gap) {
         series->totals.rapid++;
         series->totals.rapid_time += call.end - routine->queued_at;
     }
@@ -96,9 +98,19 @@ void whi_habits_operation(whi_habits *habits, whi_routine *routine, whi_series *
     bool blocks = whi_work_is_transfer(series->kind) &&
                   (op->as.copy.native.mode != WH_COPY_QUEUED || !concerns_host(op));
     *routine =
-        (whi_routine){stream, series->site, blocks ? 0 : call.end, .has_work = true,
+        (whi_routine){stream,
+                      series->site,
+                      call.end,
+                      blocks ? 0 : routine->streak + 1,
+                      .has_work = true,
                       .has_reason_to_wait = routine->has_reason_to_wait || concerns_host(op) ||
                                             (routine->has_work && stream != routine->stream)};
+}
+
+void whi_habits_event(whi_routine *routine)
+{
+    routine->streak = 0;
+    routine->has_reason_to_wait = true;
 }
 
 void whi_habits_wait(whi_routine *routine, whi_series *series, whi_interval call)

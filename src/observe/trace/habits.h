@@ -9,7 +9,8 @@
 typedef struct whi_routine {
     const void *stream; /* of its last operation */
     whi_site site;
-    uint64_t queued_at; /* 0 once it has waited */
+    uint64_t queued_at;
+    uint64_t streak; /* of operations with no wait or event between, as a graph could hold them */
     /* Since the last wait, all work went to one stream and left the host's memory alone. */
     bool has_work, has_reason_to_wait;
     whi_series *doubtful_wait;
@@ -34,6 +35,9 @@ void whi_habits_operation(whi_habits *habits, whi_routine *routine, whi_series *
                           const void *stream, const struct whi_op *op, whi_interval call);
 void whi_habits_compile(whi_habits *habits, whi_series *series, const struct whi_compile_job *job,
                         whi_interval call);
+
+/* The thread has recorded an event, or made a stream wait for one. */
+void whi_habits_event(whi_routine *routine);
 
 /* `series` is NULL for a wait that may well have a reason of its own, as one for an event has. */
 void whi_habits_wait(whi_routine *routine, whi_series *series, whi_interval call);

@@ -63,8 +63,8 @@ static inline bool whi_work_is_compile(whi_work kind)
     X(awaited)          /* of `timed`: the device had nothing else to do */                        \
     X(long_time_beside) /* what long operations took from its first operation to its last */       \
     X(lifetime)                                                                                    \
-    X(rapid)      /* launches right behind another operation */                                    \
-    X(rapid_time) /* from the end of that one's call to the end of theirs */                       \
+    X(rapid)      /* launches right behind a few operations */                                     \
+    X(rapid_time) /* from the end of the last one's call to the end of theirs */                   \
     X(ordinary)   /* large transfers with ordinary host memory */                                  \
     X(ordinary_bytes)                                                                              \
     X(tiny) /* copies that did not have to wait for other work */                                  \
