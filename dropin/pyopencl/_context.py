@@ -143,7 +143,9 @@ class CommandQueue(Wrapper, _opencl.Queue):
             properties = [command_queue_info.PROPERTIES, properties] if on_device else properties
         if _core.start_trace() and (profiled := with_profiling(properties)):
             self._hides_profiling = True
-            self._asked_for = [*properties, 0] if properties and isinstance(properties, Sequence) else []
+            self._asked_for = (
+                [*properties, 0] if properties and isinstance(properties, Sequence) else []
+            )
             properties = profiled
         place = context.int_ptr, (device or context._devices[0]).int_ptr
         if properties and isinstance(properties, Sequence):

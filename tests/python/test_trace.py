@@ -167,7 +167,7 @@ def test_children_share_the_file_however_they_end():
 
 @pytest.fixture(scope="module")
 def axpy(tmp_path_factory):
-    return build(ROOT / "examples/axpy.c", tmp_path_factory.mktemp("axpy"))
+    return build(ROOT / "examples/axpy.c", tmp_path_factory.mktemp("axpy"), "-g0")
 
 
 def test_ranks_join_their_job_and_a_new_job_starts_afresh(axpy):

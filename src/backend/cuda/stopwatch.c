@@ -84,7 +84,8 @@ static bool renew_anchor(device_clock *clock, uint64_t patience)
     mark *fresh = obtain(clock);
     if (!fresh)
         return false;
-    /* After a pause the driver takes tens of microseconds over a record, at no telling which end. */
+    /* After a pause the driver takes tens of microseconds over a record, at no telling which end.
+     */
     record(clock, fresh, clock->idle_stream);
     record(clock, fresh, clock->idle_stream);
     CUresult result = CUDA_ERROR_NOT_READY;
