@@ -68,6 +68,8 @@ KERNEL(all_kinds_of_memory)
     __syncthreads();
     out[I] = __shfl_xor_sync(~0U, tile[63 - threadIdx.x], 1) + more[63] + local[I % 16] + heap[1];
     delete[] heap;
+    triple *volatile one = new triple;
+    delete one;
 }
 
 KERNEL(leaves_early)

@@ -100,4 +100,14 @@ inline void operator delete[](void *memory) noexcept
     free(memory);
 }
 
+inline void operator delete(void *memory, __SIZE_TYPE__) noexcept
+{
+    free(memory);
+}
+
+inline void operator delete[](void *memory, __SIZE_TYPE__) noexcept
+{
+    free(memory);
+}
+
 #endif
