@@ -117,6 +117,29 @@ static void add_own_thread(whi_text *text, const whi_probe *probe)
     }
 }
 
+typedef struct frame {
+    const struct frame *caller;
+    uintptr_t return_address;
+} frame;
+
+/* A function of Wherry's headers that was not inlined has no such line, but its caller may. The
+ * library and watched kernels both keep frame pointers. */
+__attribute__((no_sanitize("address", "thread"))) static void
+find_users_line(const whi_probe *probe, uintptr_t code, whi_source_line *line)
+{
+    const whi_layout *layout = probe->survey->kernel->layout;
+    const frame *each = __builtin_frame_address(0);
+    whi_stretch stack = whi_probe_stack_at(probe, (uintptr_t)each);
+    whi_layout_line(layout, code, line);
+    for (; !line->line && whi_stretch_holds(stack, (uintptr_t)each) &&
+           whi_stretch_holds(stack, (uintptr_t)(each + 1));
+         each = each->caller) {
+        if (whi_stretch_holds(layout->image, each->return_address))
+            whi_layout_line(layout, each->return_address, line);
+        stack.start = (uintptr_t)(each + 1);
+    }
+}
+
 static whi_kernel_line quote(const whi_layout *layout, const char *file, unsigned number,
                              char text[MOST_QUOTED])
 {
@@ -190,7 +213,7 @@ void whi_misstep_access(const whi_probe *probe, const whi_access *access, const 
     }
     whi_source_line line;
     char text[MOST_QUOTED];
-    whi_layout_line(survey->kernel->layout, access->code, &line);
+    find_users_line(probe, access->code, &line);
     misstep.lines[0] = quote(survey->kernel->layout, line.file.text, line.line, text);
     tell(survey, &misstep, &what);
 }

@@ -169,13 +169,18 @@ static bool find_elsewhere(const whi_probe *probe, uintptr_t address, whi_stretc
     return dladdr((const void *)address, &library);
 }
 
+whi_stretch whi_probe_stack_at(const whi_probe *probe, uintptr_t frame)
+{
+    if (!probe->fibers || whi_stretch_holds(probe->stack, frame))
+        return probe->stack;
+    uintptr_t bottom = frame - (frame - (uintptr_t)probe->fibers->stacks) % whi_fiber_stride();
+    return (whi_stretch){bottom, bottom + whi_fiber_stride()};
+}
+
 static bool has_stack_to_spare(const whi_probe *probe)
 {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
-    uintptr_t left = probe->fibers && !whi_stretch_holds(probe->stack, here)
-                         ? (here - (uintptr_t)probe->fibers->stacks) % whi_fiber_stride()
-                         : here - probe->stack.start;
-    return left >= LEAST_STACK_BYTES;
+    return here - whi_probe_stack_at(probe, here).start >= LEAST_STACK_BYTES;
 }
 
 /* Finds what the access starts in, if the kernel may use that, and reports it if it strays. */

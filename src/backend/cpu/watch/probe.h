@@ -70,6 +70,9 @@ __attribute__((always_inline)) static inline void whi_probe_note(uintptr_t addre
 
 void whi_probe_note_texel(const void *texel, size_t size);
 
+/* The stack, of the thread or of a fiber, that holds one of the kernel's frames. */
+whi_stretch whi_probe_stack_at(const whi_probe *probe, uintptr_t frame);
+
 /* Where a variable of the module is for this processor, with the size that this launch has. */
 whi_stretch whi_probe_variable(const whi_probe *probe, const whi_module_variable *variable);
 
