@@ -1,7 +1,8 @@
 #include "base/lines.h"
 
+#include "base/dwarf.h"
+
 #include <stdio.h>
-#include <string.h>
 
 enum {
     EXTENDED = 0,
@@ -14,75 +15,12 @@ enum {
 };
 enum { END_SEQUENCE = 1, SET_ADDRESS = 2 };
 enum { CONTENT_PATH = 1, CONTENT_FOLDER = 2 };
-enum {
-    FORM_DATA2 = 0x05,
-    FORM_DATA4 = 0x06,
-    FORM_DATA8 = 0x07,
-    FORM_STRING = 0x08,
-    FORM_BLOCK = 0x09,
-    FORM_DATA1 = 0x0b,
-    FORM_STRP = 0x0e,
-    FORM_UDATA = 0x0f,
-    FORM_DATA16 = 0x1e,
-    FORM_LINE_STRP = 0x1f
-};
-
-/* A read past the end gives zeros, and leaves the cursor broken and empty. */
-typedef struct cursor {
-    const unsigned char *at;
-    uint64_t left;
-    bool is_broken;
-} cursor;
-
-static cursor take(cursor *from, uint64_t size)
-{
-    if (from->is_broken || size > from->left)
-        return *from = (cursor){.is_broken = true};
-    cursor part = {from->at, size};
-    if (size)
-        *from = (cursor){from->at + size, from->left - size};
-    return part;
-}
-
-static uint64_t take_number(cursor *from, uint64_t size)
-{
-    cursor bytes = take(from, size);
-    uint64_t value = 0;
-    while (bytes.left)
-        value = value << 8 | bytes.at[--bytes.left];
-    return value;
-}
-
-static uint64_t take_leb(cursor *from, bool is_signed)
-{
-    uint64_t value = 0, shift = 0, byte;
-    do {
-        byte = take_number(from, 1);
-        value |= shift < 64 ? (byte & 0x7f) << shift : 0;
-        shift += 7;
-    } while (byte & 0x80);
-    return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
-}
-
-static const char *take_string(cursor *from)
-{
-    size_t length = from->left ? strnlen((const char *)from->at, from->left) : 0;
-    cursor text = take(from, length + 1);
-    return text.is_broken ? "" : (const char *)text.at;
-}
-
-static cursor section_named(const whi_elf *elf, const char *name)
-{
-    whi_elf_section section;
-    if (!whi_elf_find_section(elf, name, &section) || !section.data ||
-        section.flags & SHF_COMPRESSED)
-        return (cursor){.is_broken = true};
-    return (cursor){section.data, section.size};
-}
 
 /* One compilation unit's table. */
 typedef struct unit {
+    const whi_elf *elf;
     cursor strings, line_strings;
+    uint64_t offset; /* in the section */
     uint64_t version, offset_size, instruction_size, line_range, opcode_base;
     int line_base;
     cursor operand_counts, names, program;
@@ -262,6 +200,21 @@ static bool find_sequence(const unit *self, uint64_t address, cursor *sequence)
     return false;
 }
 
+typedef struct call_search {
+    const unit *table;
+    bool (*is_wanted)(const char *file);
+    whi_path *scratch;
+    row *best;
+} call_search;
+
+static void consider_call(void *data, uint64_t file, uint64_t line)
+{
+    const call_search *search = data;
+    if (line && name_file(search->table, file, search->scratch) &&
+        search->is_wanted(search->scratch->text))
+        *search->best = (row){.file = file, .line = line};
+}
+
 static bool search_sequence(const unit *self, cursor program, uint64_t address,
                             bool (*is_wanted)(const char *file), whi_source_line *found)
 {
@@ -276,6 +229,9 @@ static bool search_sequence(const unit *self, cursor program, uint64_t address,
         if (is_good && state.line)
             best = state;
     }
+    if (is_wanted && !is_good)
+        whi_inlined_calls(self->elf, self->offset, address, consider_call,
+                          &(call_search){self, is_wanted, &found->file, &best});
     found->line = (uint32_t)best.line;
     return best.line && name_file(self, best.file, &found->file);
 }
@@ -283,9 +239,9 @@ static bool search_sequence(const unit *self, cursor program, uint64_t address,
 bool whi_line_at(const whi_elf *elf, uint64_t address, bool (*is_wanted)(const char *file),
                  whi_source_line *found)
 {
-    unit each = {section_named(elf, ".debug_str"), section_named(elf, ".debug_line_str")};
+    unit each = {elf, section_named(elf, ".debug_str"), section_named(elf, ".debug_line_str")};
     cursor section = section_named(elf, ".debug_line"), sequence;
-    while (section.left)
+    for (const uint64_t size = section.left; section.left; each.offset = size - section.left)
         if (take_unit(&section, &each) && find_sequence(&each, address, &sequence))
             return search_sequence(&each, sequence, address, is_wanted, found);
     return false;

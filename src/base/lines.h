@@ -12,8 +12,9 @@ typedef struct whi_source_line {
 } whi_source_line;
 
 /* False if the file has no line for the address; damaged or compressed tables count as none.
- * Code inlined from a file that `is_wanted` refuses gets the nearest earlier line in one that it
- * accepts, which is usually the call. NULL accepts all. Each call reads the whole table. */
+ * Code inlined from a file that `is_wanted` refuses gets the line of the call in one that it
+ * accepts, or outside DWARF 4 the nearest earlier line, which is usually that. NULL accepts all.
+ * Each call reads the whole table. */
 bool whi_line_at(const whi_elf *elf, uint64_t address, bool (*is_wanted)(const char *file),
                  whi_source_line *found);
 

@@ -177,6 +177,7 @@ static void strays_are_reported_with_thread_and_line(void **state)
          "// straddle"},
         {"atomic_past_the_end", "thread (8, 0, 0) of block (3, 0, 0) writes 4 bytes at offset 4120",
          "// atomic"},
+        {"loads_through_the_library", "offset 4096 of in", "// load"},
         {"past_shared",
          "thread (63, 0, 0) of block (2, 0, 0) reads 4 bytes at offset 256 of the shared array "
          "first, which has 256 bytes",

@@ -112,6 +112,13 @@ KERNEL(atomic_past_the_end)
     atomicAdd(&out[lane == 200 ? 1030 : lane], 1); // atomic
 }
 
+KERNEL(loads_through_the_library)
+{
+    const int *from = in + 4 * I + 4;
+    out[I] = n;
+    out[I + 256] = __ldg(from); // load
+}
+
 KERNEL(past_shared)
 {
     __shared__ int first[64], second[64];

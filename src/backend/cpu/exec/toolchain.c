@@ -155,7 +155,7 @@ static const char *contraction(const whi_build *build)
  * test that guards it. */
 static void add_instrumentation(const whi_build *build, whi_words *command)
 {
-    add_words(command, "-fsanitize=thread -fno-plt -fno-omit-frame-pointer -gz=none");
+    add_words(command, "-fsanitize=thread -gdwarf-4 -fno-plt -fno-omit-frame-pointer -gz=none");
     add_words(command, build->tools.is_clang
                            ? "-gline-tables-only -fno-vectorize -fno-slp-vectorize "
                              "-mllvm -tsan-instrument-func-entry-exit=0 "
