@@ -209,8 +209,15 @@ static void finish(void)
         return;
     whi_work_settle(true);
     whi_loans_end_all();
+    whi_check_leave();
+}
+
+/* After every exit handler, since a program's own may still free memory. */
+__attribute__((destructor)) static void report_leaks(void)
+{
+    if (!whi_check_enter())
+        return;
     whi_report_leaks();
-    is_on = false;
     whi_check_leave();
 }
 

@@ -147,7 +147,8 @@ static void on_fault(int signal, siginfo_t *info, void *context)
     uintptr_t address = (uintptr_t)info->si_addr;
     bool is_denied = info->si_code == SEGV_ACCERR;
     if (is_denied && clear_way(address, address + 1, true))
-        tell(&(whi_trip){address, address + 1, true, instruction_of(context), signal_stack_left(context)});
+        tell(&(whi_trip){address, address + 1, true, instruction_of(context),
+                         signal_stack_left(context)});
     else if (!is_denied || !deserves_retry(address))
         pass_on(signal, info, context);
     errno = saved_errno;

@@ -12,6 +12,7 @@ typedef struct line {
 
 static line waiting[WHI_LANES];
 static uint64_t busy_lanes; /* a bit for each */
+static whi_work *abandoned; /* at exit; the back end still has their watches */
 
 #define EACH_BUSY_LANE(lane)                                                                       \
     for (uint64_t rest = busy_lanes, lane; rest && ((lane) = (uint64_t)__builtin_ctzll(rest), 1);  \
@@ -122,8 +123,12 @@ static bool settle_first(line *own, bool at_exit)
         return false;
     if (!(own->first = work->next_waiting))
         busy_lanes &= ~((uint64_t)1 << work->deed.moment.lane);
-    if (!is_abandoned)
+    if (is_abandoned) {
+        work->next_waiting = abandoned;
+        abandoned = work;
+    } else {
         destroy(work);
+    }
     return true;
 }
 
