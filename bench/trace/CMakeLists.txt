@@ -2,11 +2,16 @@ add_executable(bench_trace on_wherry.c)
 target_link_libraries(bench_trace PRIVATE bench_worker wherry)
 
 # The library again, but for the one hook on a launch's path.
-add_library(wherry_unhooked SHARED unhooked_submit.c
-            $<FILTER:$<TARGET_OBJECTS:wherry_objects>,EXCLUDE,/core/submit\\.c>)
+set(objects wherry_objects)
+if(WHERRY_LTO)
+  set(objects wherry_lto_objects)
+endif()
+add_library(wherry_unhooked SHARED unhooked_submit.c $<TARGET_OBJECTS:wherry_generated>
+            $<FILTER:$<TARGET_OBJECTS:${objects}>,EXCLUDE,/core/submit\\.c>)
+set_target_properties(wherry_unhooked PROPERTIES INTERPROCEDURAL_OPTIMIZATION "${WHERRY_LTO}")
 target_include_directories(wherry_unhooked PUBLIC ${PROJECT_SOURCE_DIR}/include
                            PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(wherry_unhooked PRIVATE -fno-semantic-interposition)
+target_compile_options(wherry_unhooked PRIVATE -fno-semantic-interposition -fno-plt)
 target_link_libraries(wherry_unhooked PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_options(wherry_unhooked PRIVATE -Wl,-Bsymbolic-functions)
 add_executable(bench_unhooked on_wherry.c)
