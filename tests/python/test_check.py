@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from check.harness import HEADING, read_expectations
-from programs import ROOT, build
+from programs import ROOT, build, read_png
 
 import wherry
 
@@ -170,3 +170,15 @@ def test_the_manuals_finding_is_real(tmp_path, monkeypatch):
     done = run(*CHECK, "race.py", device="cpu")
     assert done.returncode == 3
     assert finding.split("\n", 1)[1] == done.stderr
+
+
+def test_the_heat_examples_are_clean_and_draw_the_same_picture(tmp_path):
+    in_c = [build(ROOT / "examples" / "heat.c", tmp_path)]
+    in_python = [*CHECK, ROOT / "examples" / "heat.py"]
+    pictures = set()
+    for command, setting in (in_c, "0"), (in_c, "1"), (in_python, "1"):
+        done = run(*command, "40", "21", tmp_path / "heat.png", WHERRY_CHECK=setting)
+        assert done.returncode == 0
+        assert "wherry: error" not in done.stderr
+        pictures.add(read_png(tmp_path / "heat.png", 40)[0].tobytes())
+    assert len(pictures) == 1
