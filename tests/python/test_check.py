@@ -36,11 +36,16 @@ def lines_named(text, file):
 
 
 @functools.cache
+def run_once(file, device):
+    return run(*CHECK, FOLDER / file, device=device)
+
+
 def outputs(file, device):
     """What each twin of each program in the file writes to standard error."""
-    done = run(*CHECK, FOLDER / file, device=device)
+    done = run_once(file, device)
     sections = dict(part.split("\n", 1) for part in done.stderr.split(HEADING)[1:])
-    assert done.returncode == 3
+    assert done.returncode == 3, done.stderr
+    assert "the end" in sections, done.stderr
     assert not findings(sections["the end"]), done.stderr
     return sections
 

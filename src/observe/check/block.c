@@ -253,7 +253,7 @@ void whi_follow_buffers(const whi_act *act, whi_site site)
     case WHI_ACT_REFUSE_ADDRESS:
         block = whi_block_find(act->address).block;
         if (block && !block->buffer)
-            whi_report_stale(block, site, act->name);
+            whi_report_stale(block, site, act->name, NULL);
         break;
     default:
         break;
@@ -289,14 +289,14 @@ void whi_finding_block(whi_finding *finding, const whi_block *block)
         whi_finding_at(finding, whi_site_text(block->free_site), "they are freed here");
 }
 
-void whi_report_stale(const whi_block *block, whi_site site, const char *user)
+void whi_report_stale(const whi_block *block, whi_site site, const char *user, const char *doubt)
 {
-    whi_finding finding = {"use-after-free", true, {site, block->site}};
+    whi_finding finding = {"use-after-free", !doubt, {site, block->site}};
     if (!whi_finding_open(&finding, "%s is given an address in memory that has been freed", user))
         return;
     whi_finding_at(&finding, whi_site_text(site), "the address is used here");
     whi_finding_block(&finding, block);
-    whi_finding_close(&finding, NULL,
+    whi_finding_close(&finding, doubt,
                       "keep the allocation itself for as long as its address is in use");
 }
 

@@ -67,7 +67,7 @@ void whi_block_hint(wh_buffer *buffer, wh_dtype dtype, unsigned flags);
 void whi_finding_block(whi_finding *finding, const whi_block *block);
 
 /* `user` is "kernel blur" or "the copy's source". */
-void whi_report_stale(const whi_block *block, whi_site site, const char *user);
+void whi_report_stale(const whi_block *block, whi_site site, const char *user, const char *doubt);
 void whi_report_leaks(void);
 
 #endif

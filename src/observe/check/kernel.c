@@ -70,11 +70,10 @@ static void report(const whi_work *work, const whi_misstep *misstep)
                                         [WHI_MISSTEP_BARRIER] = "barrier",
                                         [WHI_MISSTEP_UNSEEN] = "unchecked"};
     const char *code = misstep->lines[0].text ? misstep->lines[0].text : work->deed.name;
-    whi_finding finding = {
-        kinds[misstep->kind],
-        !misstep->doubt,
-        {work->deed.site},
-        whi_hash(code, strlen(code), misstep->lines[0].number)};
+    whi_finding finding = {kinds[misstep->kind],
+                           !misstep->doubt,
+                           {work->deed.site},
+                           whi_hash(code, strlen(code), misstep->lines[0].number)};
     if ((work->is_stale && misstep->kind == WHI_MISSTEP_USE_AFTER_FREE) ||
         !whi_finding_open(&finding, "%s", misstep->what))
         return;

@@ -51,13 +51,18 @@ static void add_pointer(whi_work *work, const wh_context *context, const whi_op 
         whi_check_dtype(kernel, index, spot.block, work->deed.site);
         return;
     }
-    /* It may be the end of the buffer before. */
-    const whi_block *before = spot.block ? whi_block_find(address - 1).block : NULL;
-    if (spot.block && !(before && before->buffer) && is_stale(spot.block, context, address) &&
-        (spot.block->last_exposure != WH_EXPOSURE_NONE || spot.block->memory.host)) {
-        whi_report_stale(spot.block, work->deed.site, work->deed.name);
-        work->is_stale = true;
-    }
+    const wh_arg *arg = op->as.launch.args ? &op->as.launch.args[index] : NULL;
+    if (!spot.block || (arg && arg->kind == WH_ARG_POINTER && arg->as.pointer.buffer) ||
+        (spot.block->last_exposure == WH_EXPOSURE_NONE && !spot.block->memory.host) ||
+        !is_stale(spot.block, context, address))
+        return;
+    whi_spot before = whi_block_find(address - 1);
+    bool may_be_end = before.block && before.block->buffer &&
+                      before.offset + 1 == before.block->size &&
+                      (!arg || whi_block_exposure(before.block) != WH_EXPOSURE_NONE);
+    whi_report_stale(spot.block, work->deed.site, work->deed.name,
+                     may_be_end ? "it is also where a live buffer ends" : NULL);
+    work->is_stale = !may_be_end;
 }
 
 /* Structs and integers hide pointers. */
@@ -134,7 +139,7 @@ static void add_side(whi_work *work, const wh_context *context, const whi_copy *
     whi_spot spot = is_device || side->space == WHI_SPACE_PINNED ? whi_block_find(side->address)
                                                                  : (whi_spot){0};
     if (spot.block && is_device && is_stale(spot.block, context, side->address))
-        whi_report_stale(spot.block, work->deed.site, work->deed.name);
+        whi_report_stale(spot.block, work->deed.site, work->deed.name, NULL);
     whi_footprint bytes = bytes_of(copy, side, spot.offset);
     bool is_known = spot.block && spot.block->buffer && bytes.end <= spot.block->size;
     whi_work_add(work,
