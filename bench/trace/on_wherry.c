@@ -78,6 +78,7 @@ int main(void)
         {"launch-wait", launch, &(job){2000, .waits_for_each = true}},
         {"launch-long", launch, &(job){200, 200000, .times_issue_only = true}},
         {"launch-long-wait", launch, &(job){200, 200000, .waits_for_each = true}},
+        {"launch-longest", launch, &(job){20, 4000000, .times_issue_only = true}},
         {"memory", memory},
     };
     bench_serve(wh_device_describe(wh_context_device(context))->name, cases,

@@ -2,12 +2,11 @@
 
 import dataclasses
 import os
-from pathlib import Path
 
-from harness import Row, Setup, Suite, Target, at_most, exceeds_by
+from harness import BENCH, Row, Setup, Suite, Target, at_most, exceeds_by
 
 MIB = 1 << 20
-RUNTIME = Path(__file__).parents[1] / "runtime"
+CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU = 2, 4
 
 
 def traced_row(name: str, title: str) -> Row:
@@ -28,8 +27,16 @@ ROWS = [
         rounds=15,
     ),
     traced_row("launch-wait", "a launch, and a wait for it"),
-    traced_row("launch-long", "the host's time to launch a long kernel, which is always timed"),
-    traced_row("launch-long-wait", "a long kernel, and a wait for it"),
+    traced_row("launch-long", "the host's time to launch a kernel of about 100 us"),
+    traced_row("launch-long-wait", "such a kernel, and a wait for it"),
+    traced_row("launch-longest", "the host's time to launch one of 2 ms, which is always timed"),
+    Row(
+        "trace-launch-opencl",
+        "a launch through the PyOpenCL drop-in",
+        ["on-cl/launch", "off-cl/launch"],
+        [within_budget("launch", "-cl")],
+        rounds=15,
+    ),
     Row(
         "trace-off",
         "a launch from C with nobody watching, beside a build without the hook",
@@ -49,9 +56,11 @@ ROWS = [
 
 
 def suite(setup: Setup) -> Suite:
+    device_type = CL_DEVICE_TYPE_GPU if setup.on_gpu else CL_DEVICE_TYPE_CPU
     off = {
         "off": setup.program("bench_trace"),
-        "off-py": setup.dropin(RUNTIME / "on_pycuda.py", str(MIB)),
+        "off-py": setup.dropin(BENCH / "runtime/on_pycuda.py", str(MIB)),
+        "off-cl": setup.dropin(BENCH / "opencl/on_pyopencl.py", str(MIB), str(device_type)),
     }
     on = {
         name.replace("off", "on"): dataclasses.replace(x, environment={"WHERRY_TRACE": os.devnull})

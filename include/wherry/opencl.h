@@ -47,9 +47,9 @@ WH_API WH_MUST_USE wh_status wh_opencl_stream_adopt(wh_context *context, void *h
 WH_API WH_MUST_USE wh_status wh_opencl_event_adopt(wh_context *context, void *handle,
                                                    wh_event **event);
 
-/* On a queue with profiling, a copy that gives an event is one command, so that the event times it.
- * Call this before using the stream if profiling is only on for the tracer: large copies are then
- * as fast as without it. */
+/* On a queue with profiling, each operation that gives an event is one command with an event of its
+ * own, which costs time. Call this before using the stream if profiling is only on for the tracer.
+ */
 WH_API void wh_opencl_stream_forgo_times(wh_stream *stream);
 
 /* Takes a cl_program that has been built. */

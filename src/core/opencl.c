@@ -141,8 +141,8 @@ wh_status wh_opencl_stream_adopt(wh_context *context, void *handle, wh_stream **
 
 void wh_opencl_stream_forgo_times(wh_stream *stream)
 {
-    if (stream)
-        stream->times_commands = false;
+    if (stream && stream->times_commands)
+        stream->times_commands = ((whi_cl_queue *)stream->native)->is_profiled = false;
 }
 
 wh_status whi_opencl_stream_create(wh_context *context, const wh_device *device, wh_stream **stream)

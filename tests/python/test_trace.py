@@ -134,7 +134,7 @@ def test_pyopencl_is_timed_on_queues_that_show_no_profiling():
     estimated = sum("estimated" in event["args"] for event in loop)
     assert len(loop) == 4000
     assert "estimated" not in loop[0]["args"]
-    assert f"~ marks estimates: {estimated:,} short operations" in traced.summary
+    assert f"~ marks estimates: {estimated:,} repeated operations" in traced.summary
 
 
 def test_children_share_the_file_however_they_end():

@@ -87,7 +87,7 @@ static whi_reading read_interval(void *stopwatch, whi_interval *run)
 static void short_operations_are_sampled_and_long_ones_timed(void **state)
 {
     (void)state;
-    enum { OPERATIONS = 50000, SHORT = 2000, LONG = 400000, ISSUE = 4000, EVERY = 1000 };
+    enum { OPERATIONS = 50000, SHORT = 2000, LONG = 1500000, ISSUE = 4000, EVERY = 1000 };
     whi_trace *trace = calloc(1, sizeof *trace);
     const whi_backend backend = {.stopwatches =
                                      &(whi_stopwatches){.read = read_interval, .release = free}};
@@ -120,6 +120,27 @@ static void short_operations_are_sampled_and_long_ones_timed(void **state)
     free((void *)lengthy->name);
     free(trace->devices);
     free(trace);
+}
+
+static void only_what_is_steady_is_sampled_among_the_longer(void **state)
+{
+    (void)state;
+    static const struct {
+        uint64_t samples[3], time, one_in;
+    } cases[] = {{{2000, 9000, 3000}, 3000, 32},
+                 {{100000, 101000, 102000}, 101000, 8},
+                 {{100000, 101000, 120000}, 101000, 1},
+                 {{2000, 2000, 60000}, 2000, 1}};
+    whi_sampler *sampler = test_calloc(1, sizeof *sampler);
+    for (uint64_t i = 0; i < WHI_COUNT(cases); i++) {
+        for (size_t j = 0; j < 3; j++) {
+            assert_int_equal(whi_sampler_forecast(sampler, i).one_in, 1);
+            whi_sampler_learn(sampler, i, cases[i].samples[j]);
+        }
+        assert_int_equal(whi_sampler_forecast(sampler, i).time, cases[i].time);
+        assert_int_equal(whi_sampler_forecast(sampler, i).one_in, cases[i].one_in);
+    }
+    test_free(sampler);
 }
 
 static void expect_wording(const char *name, const char *escaped, const char *printable)
@@ -163,6 +184,7 @@ int main(void)
         cmocka_unit_test(lanes_are_reused_and_then_run_out),
         cmocka_unit_test(overlap_is_that_of_painting_each_moment),
         cmocka_unit_test(short_operations_are_sampled_and_long_ones_timed),
+        cmocka_unit_test(only_what_is_steady_is_sampled_among_the_longer),
         cmocka_unit_test(names_stay_text),
         cmocka_unit_test(figures_have_three_digits),
     };

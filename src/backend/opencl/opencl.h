@@ -50,7 +50,8 @@ struct whi_cl_queue {
     whi_cl_context *context;
     whi_cl_queue *next;
     const void *guest; /* the queue that a relay last worked for, under its context's lock */
-    bool is_out_of_order, is_profiled;
+    bool is_out_of_order;
+    bool has_times, is_profiled; /* the driver keeps them, and the queue's owner may read them */
     /* OpenCL cannot say whether a queue is idle, so a query sends a marker after the commands. */
     _Atomic uint64_t commands;
     _Atomic uint64_t commands_awaited; /* so many are known to be done, or nearly */

@@ -48,7 +48,7 @@ static void *start(void *clock, void *stream, whi_timed timed)
 {
     (void)clock;
     const whi_cl_queue *queue = ((whi_cl_route *)stream)->queue;
-    whi_cl_stopwatch *self = queue->is_profiled ? calloc(1, sizeof *self) : NULL;
+    whi_cl_stopwatch *self = queue->has_times ? calloc(1, sizeof *self) : NULL;
     if (!self)
         return NULL;
     if (!whi_cl_has_stopwatches)

@@ -59,7 +59,7 @@ wh_status whi_cl_stream_adopt(void *context, cl_command_queue handle, void **str
     queue->plain = (whi_cl_route){handle, queue};
     queue->context = home;
     queue->is_out_of_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-    queue->is_profiled = properties & CL_QUEUE_PROFILING_ENABLE;
+    queue->has_times = queue->is_profiled = properties & CL_QUEUE_PROFILING_ENABLE;
     pthread_mutex_init(&queue->probe_lock, NULL);
     pthread_mutex_lock(&home->lock);
     queue->next = home->queues;

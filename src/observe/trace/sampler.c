@@ -41,20 +41,23 @@ uint64_t whi_likeness(const whi_op *op, whi_site site)
 
 whi_forecast whi_sampler_forecast(const whi_sampler *sampler, uint64_t likeness)
 {
+    enum { ALWAYS_TIMED = 1000000, STEADY_PERCENT = 3, OF_SHORT = 32, OF_STEADY = 8 };
     const whi_profile *profile = &sampler->profiles[likeness % WHI_COUNT(sampler->profiles)];
     if (profile->likeness != likeness || profile->sample_count < WHI_COUNT(profile->samples))
-        return (whi_forecast){0};
+        return (whi_forecast){0, 1};
     uint64_t a = profile->samples[0], b = profile->samples[1], c = profile->samples[2];
     uint64_t median = whi_max(whi_min(a, b), whi_min(whi_max(a, b), c));
-    return (whi_forecast){median, whi_max(whi_max(a, b), c) < WHI_LONG_OPERATION};
+    uint64_t least = whi_min(whi_min(a, b), c), most = whi_max(whi_max(a, b), c);
+    bool is_steady = most < ALWAYS_TIMED && 100 * (most - least) <= STEADY_PERCENT * median;
+    return (whi_forecast){median, most < WHI_LONG_OPERATION ? OF_SHORT : is_steady ? OF_STEADY : 1};
 }
 
 /* At random, so as not to fall in step with a loop. */
-bool whi_sampler_picks(whi_sampler *sampler)
+bool whi_sampler_picks(whi_sampler *sampler, whi_forecast forecast)
 {
-    enum { FIRST_TIMED = 1000, ONE_IN = 32 };
+    enum { FIRST_TIMED = 1000 };
     sampler->dice = sampler->dice * 6364136223846793005U + 1442695040888963407U;
-    return sampler->operations++ < FIRST_TIMED || (sampler->dice >> 40) % ONE_IN == 0;
+    return sampler->operations++ < FIRST_TIMED || (sampler->dice >> 40) % forecast.one_in == 0;
 }
 
 void whi_sampler_learn(whi_sampler *sampler, uint64_t likeness, uint64_t time)

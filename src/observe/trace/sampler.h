@@ -1,12 +1,13 @@
-/* Which operations get a stopwatch. On a GPU one costs more than a launch, so short operations that
- * repeat are sampled, and the rest of them are given the time of their like. */
+/* Which operations get a stopwatch. On a GPU one costs more than a launch, so operations that
+ * repeat and are short or steady are sampled, and the rest of them are given the time of their
+ * like. */
 #ifndef WHI_OBSERVE_TRACE_SAMPLER_H
 #define WHI_OBSERVE_TRACE_SAMPLER_H
 
 #include "core/submit.h"
 #include "observe/site.h"
 
-/* In nanoseconds. An operation that takes this long is always timed. */
+/* In nanoseconds. From here on, issuing an operation is no longer what it costs. */
 enum { WHI_LONG_OPERATION = 50000 };
 
 /* The latest times of operations that are alike. */
@@ -26,14 +27,14 @@ typedef struct whi_sampler {
 uint64_t whi_likeness(const whi_op *op, whi_site site);
 
 typedef struct whi_forecast {
-    uint64_t time;
-    bool is_short; /* and known to be */
+    uint64_t time;   /* 0 if it is not known */
+    unsigned one_in; /* how few of its like are enough to time */
 } whi_forecast;
 
 whi_forecast whi_sampler_forecast(const whi_sampler *sampler, uint64_t likeness);
 
-/* Whether to time an operation that could be estimated. */
-bool whi_sampler_picks(whi_sampler *sampler);
+/* Whether to time the next operation. */
+bool whi_sampler_picks(whi_sampler *sampler, whi_forecast forecast);
 
 void whi_sampler_learn(whi_sampler *sampler, uint64_t likeness, uint64_t time);
 

@@ -52,14 +52,14 @@ bool whi_traced_stream_must_time(whi_trace *trace, whi_traced_stream *stream, ui
     if (stream->stopwatches->are_cheap || stream->is_out_of_order)
         return true;
     whi_forecast forecast = whi_sampler_forecast(&trace->sampler, next->likeness);
-    next->estimate = forecast.is_short ? (uint32_t)forecast.time : 0;
+    next->estimate = (uint32_t)whi_min(forecast.time, UINT32_MAX);
     /* Long work on another stream may hold this one up, which no estimate would show. */
-    bool must = !forecast.is_short || now > stream->last_queued_at + PAUSE ||
+    bool must = now > stream->last_queued_at + PAUSE ||
                 stream->long_operations_seen != trace->long_operations;
     trace->long_operations += forecast.time >= WHI_LONG_OPERATION || !forecast.time;
     stream->long_operations_seen = trace->long_operations;
     stream->last_queued_at = now;
-    return must || whi_sampler_picks(&trace->sampler);
+    return whi_sampler_picks(&trace->sampler, forecast) || must;
 }
 
 static whi_pending *pending_at(const whi_traced_stream *self, size_t index)

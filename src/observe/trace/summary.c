@@ -37,7 +37,7 @@ static void add_row(whi_text *text, const whi_group *group)
     whi_add_printable(text, lead->name);
     if (totals->bytes)
         whi_text_printf(text, ", %s", WHI_BYTES_TEXT(totals->bytes));
-    if (totals->bytes && totals->device_time && !totals->untimed)
+    if (totals->bytes / totals->count >= WHI_KIB && totals->device_time && !totals->untimed)
         whi_text_printf(text, " at %.3g GB/s", (double)totals->bytes / (double)totals->device_time);
     whi_text_add(text, ", ");
     whi_add_printable(text, whi_site_text(lead->site));
@@ -137,7 +137,7 @@ static void add_notes(const whi_trace *trace, whi_text *text)
     const whi_chart *chart = &trace->chart;
     if (estimated)
         whi_text_printf(text,
-                        "  note: ~ marks estimates: %s short operations were given the time "
+                        "  note: ~ marks estimates: %s repeated operations were given the time "
                         "of samples of their like\n",
                         WHI_COUNT_TEXT(estimated));
     if (untimed)
