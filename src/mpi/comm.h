@@ -16,7 +16,7 @@ struct wh_mpi_comm {
     MPI_Comm halos;    /* their set-up, and their messages under a tag for each */
     unsigned halo_count;
     whi_line *send_lines; /* one for each rank */
-    whi_line reduce_line;
+    whi_line receive_line, reduce_line;
     whi_mpi_ops ops;
 
     wh_stream *downloads, *uploads;

@@ -96,7 +96,7 @@ wh_status wh_mpi_send(wh_mpi_comm *comm, wh_stream *stream, wh_ptr from, uint64_
     WHI_TRY(check_envelope(comm, envelope, false));
     wh_mpi_request *self = NULL;
     WHI_TRY(whi_request_create(comm, 1, &self));
-    whi_line *line = rank == MPI_PROC_NULL ? NULL : &comm->send_lines[rank];
+    whi_line *line = &comm->send_lines[rank == MPI_PROC_NULL ? comm->info.rank : rank];
     self->transfers[0] = (whi_transfer){WHI_SEND, comm->messages, envelope, .line = line};
     return submit(self, stage(comm, stream, self->transfers, &from), stream, request);
 }
@@ -112,7 +112,8 @@ wh_status wh_mpi_receive(wh_mpi_comm *comm, wh_stream *stream, wh_ptr to, uint64
     wh_mpi_request *self = NULL;
     WHI_TRY(whi_request_create(comm, 1, &self));
     self->is_cancellable = true;
-    self->transfers[0] = (whi_transfer){WHI_RECEIVE, comm->messages, envelope};
+    self->transfers[0] = (whi_transfer){WHI_RECEIVE, comm->messages, envelope,
+                                        .memory_is_idle = true, .line = &comm->receive_line};
     wh_status status = hold_landing(comm, to, size, &self->transfers[0].landing);
     if (status == WH_OK)
         status = stage(comm, stream, self->transfers, NULL);

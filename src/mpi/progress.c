@@ -10,61 +10,52 @@
 
 enum { SPIN_NANOSECONDS = 100000, SHORT_NAP_NANOSECONDS = 10000, LONG_NAP_NANOSECONDS = 1000000 };
 
-typedef struct queue {
-    wh_mpi_request *first, **end;
-} queue;
-
-/* A round holds this lock, for as long as MPI takes to copy a message. */
-static pthread_mutex_t round_lock = PTHREAD_MUTEX_INITIALIZER;
-static queue running = {NULL, &running.first};
-static uint64_t rounds;
-
-/* So the rest has a lock of its own, and a submission never waits for a round. */
+/* A thread takes a request out of the queue while it advances it, and holds no lock meanwhile. MPI
+ * may spend that time copying a message, so the progress thread and a caller get twice as far. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t thread_is_needed = PTHREAD_COND_INITIALIZER;
-static queue submitted = {NULL, &submitted.first};
-static atomic_size_t unfinished;
-static size_t waiting_callers;
+static wh_mpi_request *first, **last = &first;
+static atomic_size_t unfinished; /* those in the queue, and those that are out */
 static bool has_begun, has_thread, is_stopping;
 static pthread_t thread;
 
-static void take_submissions(void)
+/* The caller holds the lock. */
+static void append(wh_mpi_request *request)
+{
+    request->next = NULL;
+    *last = request;
+    last = &request->next;
+}
+
+static wh_mpi_request *take_first(void)
 {
     pthread_mutex_lock(&lock);
-    if (submitted.first) {
-        *running.end = submitted.first;
-        running.end = submitted.end;
-        submitted = (queue){NULL, &submitted.first};
-    }
+    wh_mpi_request *request = first;
+    if (request)
+        first = request->next;
+    if (!first)
+        last = &first;
     pthread_mutex_unlock(&lock);
+    return request;
 }
 
-/* The caller holds round_lock. */
 static whi_activity run_round(void)
 {
-    take_submissions();
-    rounds++;
     whi_activity activity = WHI_QUIET;
-    for (running.end = &running.first; *running.end;) {
-        wh_mpi_request *request = *running.end;
-        if (!whi_request_advance(request, rounds, &activity)) {
-            running.end = &request->next;
-            continue;
+    for (size_t turns = unfinished; turns > 0; turns--) {
+        wh_mpi_request *request = take_first();
+        if (!request) /* The rest are with other threads, and may be over any moment. */
+            return activity == WHI_QUIET ? WHI_STREAMING : activity;
+        if (whi_request_advance(request, &activity)) {
+            request->is_over = true;
+            whi_request_drop(request);
+            unfinished--;
+        } else {
+            pthread_mutex_lock(&lock);
+            append(request);
+            pthread_mutex_unlock(&lock);
         }
-        *running.end = request->next;
-        unfinished--;
-        request->is_over = true;
-        whi_request_drop(request);
     }
-    return activity;
-}
-
-static whi_activity try_round(void)
-{
-    if (pthread_mutex_trylock(&round_lock) != 0)
-        return WHI_STREAMING;
-    whi_activity activity = run_round();
-    pthread_mutex_unlock(&round_lock);
     return activity;
 }
 
@@ -72,7 +63,7 @@ static whi_activity try_round(void)
  * nothing else to do spins on a long message, as MPI_Wait would. */
 static void poll_once(uint64_t *last_move, bool is_caller)
 {
-    whi_activity activity = try_round();
+    whi_activity activity = run_round();
     if (activity == WHI_MOVED) {
         *last_move = whi_now();
         return;
@@ -93,7 +84,7 @@ static void *serve(void *unused)
     uint64_t last_move = whi_now();
     pthread_mutex_lock(&lock);
     while (!is_stopping) {
-        if (!unfinished || waiting_callers) {
+        if (!unfinished) {
             pthread_cond_wait(&thread_is_needed, &lock);
             last_move = whi_now();
             continue;
@@ -117,11 +108,8 @@ static int end(MPI_Comm self, int key, void *value, void *state)
     if (has_thread)
         pthread_join(thread, NULL);
 
-    pthread_mutex_lock(&round_lock);
-    take_submissions();
-    for (wh_mpi_request *request = running.first; request; request = request->next)
+    for (wh_mpi_request *request = first; request; request = request->next)
         request->is_unwanted = request->is_cancellable;
-    pthread_mutex_unlock(&round_lock);
     for (uint64_t last_move = whi_now(); unfinished;)
         poll_once(&last_move, true);
     return MPI_SUCCESS;
@@ -172,54 +160,42 @@ void whi_progress_submit(wh_mpi_request *request, wh_stream *stream)
     wh_stream_retain(stream);
     wh_stream_release(request->stream);
     request->stream = stream;
-    for (size_t i = 0; i < request->count; i++)
-        request->transfers[i].stage = WHI_WAITING;
     request->references++;
     request->is_over = false;
-    request->next = NULL;
 
     pthread_mutex_lock(&lock);
-    *submitted.end = request;
-    submitted.end = &request->next;
+    for (size_t i = 0; i < request->count; i++) {
+        whi_transfer *transfer = &request->transfers[i];
+        transfer->stage = WHI_WAITING;
+        transfer->ticket = transfer->line->tickets++;
+    }
+    append(request);
     unfinished++;
     bool is_threaded = has_thread;
     pthread_mutex_unlock(&lock);
     if (is_threaded)
         pthread_cond_signal(&thread_is_needed);
     else
-        try_round();
+        run_round();
 }
 
 void whi_progress_try(void)
 {
-    try_round();
+    run_round();
 }
 
-/* The round cannot be left for later: a message that is sent from now on must not match. */
+/* It cannot be left for later: a message that is sent from now on must not match. */
 void whi_progress_cancel(wh_mpi_request *request)
 {
     request->is_unwanted = true;
-    pthread_mutex_lock(&round_lock);
-    run_round();
-    pthread_mutex_unlock(&round_lock);
-}
-
-/* The thread stands aside while a caller polls, since the two may share a core. */
-static void count_waiting_caller(int change)
-{
-    pthread_mutex_lock(&lock);
-    waiting_callers += change;
-    if (!waiting_callers && unfinished)
-        pthread_cond_signal(&thread_is_needed);
-    pthread_mutex_unlock(&lock);
+    for (uint64_t last_move = whi_now(); !request->is_cancelled && !request->is_over;)
+        poll_once(&last_move, true);
 }
 
 void whi_progress_await(wh_mpi_request *request)
 {
-    count_waiting_caller(1);
     for (uint64_t last_move = whi_now(); !request->is_over;)
         poll_once(&last_move, true);
-    count_waiting_caller(-1);
 }
 
 int whi_progress_await_mpi(int result, MPI_Request *handle)

@@ -12,9 +12,10 @@ WH_MUST_USE wh_status whi_progress_begin(bool *is_threaded);
 /* Takes a reference to the request, which holds `stream` from then on. */
 void whi_progress_submit(wh_mpi_request *request, wh_stream *stream);
 
-/* Runs a round, unless another thread is in one. */
+/* Runs one round. */
 void whi_progress_try(void);
 
+/* Has MPI give up a receive, which then fails unless it was matched already. */
 void whi_progress_cancel(wh_mpi_request *request);
 
 /* Both block and run rounds meanwhile, since other ranks may be waiting for this one's requests.

@@ -40,7 +40,7 @@ void whi_request_drop(wh_mpi_request *request)
  * that is left to the finish: waiting here would hold up every other request's copies. */
 static wh_status land_early(wh_mpi_request *self, whi_transfer *transfer)
 {
-    bool ready = transfer->line != NULL;
+    bool ready = !transfer->memory_is_idle;
     if (!ready)
         WHI_TRY(wh_event_query(transfer->ready, &ready));
     if (!ready || self->is_unwanted)
@@ -52,33 +52,43 @@ static wh_status land_early(wh_mpi_request *self, whi_transfer *transfer)
     return wh_event_record(self->landed, self->comm->uploads);
 }
 
-static wh_status advance(wh_mpi_request *self, whi_transfer *transfer, uint64_t round)
+static wh_status poll_posted(wh_mpi_request *self, whi_transfer *transfer)
 {
-    if (transfer->stage == WHI_WAITING)
-        WHI_TRY(whi_transfer_post(transfer, round));
-    if (transfer->stage != WHI_POSTED)
-        return WH_OK;
     if (self->is_unwanted && !self->is_cancelled) {
+        MPI_Cancel(&transfer->handle);
         self->is_cancelled = true;
-        whi_transfer_cancel(transfer);
     }
     WHI_TRY(whi_transfer_poll(transfer));
     return transfer->stage == WHI_ARRIVED ? land_early(self, transfer) : WH_OK;
 }
 
-bool whi_request_advance(wh_mpi_request *request, uint64_t round, whi_activity *activity)
+/* Says whether any transfer has left `stage`. */
+static bool advance_from(wh_mpi_request *self, whi_transfer_stage stage)
+{
+    bool has_moved = false;
+    for (whi_transfer *each = self->transfers; each < self->transfers + self->count; each++) {
+        if (each->stage != stage)
+            continue;
+        whi_error_keep(&self->error,
+                       stage == WHI_WAITING ? whi_transfer_post(each) : poll_posted(self, each));
+        has_moved |= each->stage != stage;
+    }
+    return has_moved;
+}
+
+bool whi_request_advance(wh_mpi_request *request, whi_activity *activity)
 {
     whi_error_keep(&request->error, whi_comm_bind(request->comm));
+    bool has_posted = advance_from(request, WHI_WAITING);
+    if (advance_from(request, WHI_POSTED) || has_posted)
+        *activity = WHI_MOVED;
     bool is_over = true;
     for (size_t i = 0; i < request->count; i++) {
-        whi_transfer *transfer = &request->transfers[i];
-        whi_transfer_stage before = transfer->stage;
-        whi_error_keep(&request->error, advance(request, transfer, round));
-        is_over &= transfer->stage >= WHI_ARRIVED;
-        if (transfer->stage != before)
-            *activity = WHI_MOVED;
-        else if (*activity == WHI_QUIET && before == WHI_POSTED &&
-                 transfer->envelope.size >= LONG_MESSAGE)
+        const whi_transfer *transfer = &request->transfers[i];
+        if (transfer->stage >= WHI_ARRIVED)
+            continue;
+        is_over = false;
+        if (*activity == WHI_QUIET && transfer->envelope.size >= LONG_MESSAGE)
             *activity = WHI_STREAMING;
     }
     return is_over;

@@ -14,9 +14,8 @@ struct wh_mpi_request {
     bool is_cancellable;
     whi_line lines[2]; /* for a halo's sends and receives */
 
-    /* From the submission until `is_over`, the rest belongs to whoever makes progress. */
-    atomic_bool is_over, is_unwanted;
-    bool is_cancelled;
+    /* From the submission until `is_over`, the rest belongs to the thread that advances it. */
+    atomic_bool is_over, is_unwanted, is_cancelled;
     wh_mpi_request *next;
     whi_error error;
     wh_event *landed;     /* follows the copies that were queued on the communicator's stream */
@@ -36,11 +35,11 @@ void whi_request_drop(wh_mpi_request *request);
 /* What a round of progress found, from the least reason to look again soon to the most. */
 typedef enum whi_activity {
     WHI_QUIET,
-    WHI_STREAMING, /* MPI has a long message, which may move only while it is polled */
+    WHI_STREAMING, /* there is a long message, which MPI may move only while it is polled */
     WHI_MOVED
 } whi_activity;
 
 /* Moves the transfers along, and says whether MPI is done with them all. */
-bool whi_request_advance(wh_mpi_request *request, uint64_t round, whi_activity *activity);
+bool whi_request_advance(wh_mpi_request *request, whi_activity *activity);
 
 #endif

@@ -53,19 +53,18 @@ static wh_status begin(whi_transfer *self)
     return whi_mpi_check(result, "post the message");
 }
 
-wh_status whi_transfer_post(whi_transfer *transfer, uint64_t round)
+wh_status whi_transfer_post(whi_transfer *transfer)
 {
-    whi_line *line = transfer->line;
-    bool ready = !line;
-    wh_status status =
-        line && line->held_in_round != round ? wh_event_query(transfer->ready, &ready) : WH_OK;
-    if (status == WH_OK && line && !ready) {
-        line->held_in_round = round;
+    if (transfer->line->serving != transfer->ticket)
         return WH_OK;
-    }
+    bool ready = transfer->memory_is_idle;
+    wh_status status = ready ? WH_OK : wh_event_query(transfer->ready, &ready);
+    if (status == WH_OK && !ready)
+        return WH_OK;
     if (status == WH_OK)
         status = begin(transfer);
     transfer->stage = status == WH_OK ? WHI_POSTED : WHI_DONE;
+    transfer->line->serving++;
     return status;
 }
 
@@ -112,12 +111,6 @@ wh_status whi_transfer_land(whi_transfer *transfer, wh_stream *stream)
     transfer->stage = WHI_DONE;
     WHI_TRY(wh_stream_wait(stream, transfer->ready));
     return wh_copy(stream, transfer->landing, transfer->memory, transfer->envelope.size);
-}
-
-void whi_transfer_cancel(whi_transfer *transfer)
-{
-    if (transfer->stage == WHI_POSTED)
-        MPI_Cancel(&transfer->handle);
 }
 
 void whi_transfer_clear(whi_transfer *transfer)

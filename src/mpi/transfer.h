@@ -5,6 +5,8 @@
 
 #include "mpi/check.h"
 
+#include <stdatomic.h>
+
 typedef enum whi_transfer_kind { WHI_SEND, WHI_RECEIVE, WHI_REDUCE } whi_transfer_kind;
 
 typedef enum whi_transfer_stage {
@@ -16,7 +18,8 @@ typedef enum whi_transfer_stage {
 
 /* Keeps transfers in order: one is posted only after those that were submitted before it. */
 typedef struct whi_line {
-    uint64_t held_in_round; /* the last round of progress in which one of them had to wait */
+    uint64_t tickets;
+    _Atomic uint64_t serving;
 } whi_line;
 
 /* It has a reference to each of its buffers and to its event. */
@@ -32,10 +35,10 @@ typedef struct whi_transfer {
     void *address;
     wh_ptr landing; /* where `memory` is copied afterwards; all zeros for nowhere */
 
-    /* Once this has happened, `landing` may be written. A transfer that stands in a line is not
-     * even posted until then. */
-    wh_event *ready;
+    wh_event *ready;     /* once this has happened, `memory` may be used and `landing` written */
+    bool memory_is_idle; /* so it may be posted before then */
     whi_line *line;
+    uint64_t ticket;
 
     whi_transfer_stage stage;
     MPI_Request handle;
@@ -45,12 +48,9 @@ typedef struct whi_transfer {
 WH_MUST_USE wh_status whi_transfer_use(whi_transfer *transfer, wh_ptr memory);
 
 /* Each moves the transfer to a later stage if it can. One that fails is WHI_DONE. */
-WH_MUST_USE wh_status whi_transfer_post(whi_transfer *transfer, uint64_t round);
+WH_MUST_USE wh_status whi_transfer_post(whi_transfer *transfer);
 WH_MUST_USE wh_status whi_transfer_poll(whi_transfer *transfer);
 WH_MUST_USE wh_status whi_transfer_land(whi_transfer *transfer, wh_stream *stream);
-
-/* Asks MPI to give up a receive, which then fails unless it was matched already. */
-void whi_transfer_cancel(whi_transfer *transfer);
 
 void whi_transfer_clear(whi_transfer *transfer);
 
