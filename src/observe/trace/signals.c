@@ -40,7 +40,9 @@ void whi_signals_yield(void)
 static void handle(int number)
 {
     int saved = errno;
-    if (getpid() != catcher || atomic_exchange(&caught, number))
+    /* A second Ctrl-C is impatience, but SIGTERM often comes twice: to a process and to its group.
+     */
+    if (getpid() != catcher || (atomic_exchange(&caught, number) && number == SIGINT))
         die_of(number);
     sem_post(&alarm_bell);
     if (!is_busy_hook())
