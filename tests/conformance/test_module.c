@@ -266,14 +266,27 @@ static int fingerprint(const char *folder)
     return entries;
 }
 
-OPENCL_TEST(the_cache_keeps_probed_types_and_warnings_and_notices_an_edited_header)
+OPENCL_TEST(the_cache_keeps_warnings)
 {
-    char folder[] = "/tmp/wherry conformance XXXXXX", cache[64], source[256];
+    char source[128];
     /* A driver gives no warnings for a source that its own cache knows. */
     snprintf(source, sizeof source,
-             "#include \"answer.h\"\nkernel void tell(global int *out, number given)"
-             "{ out[1] = %ld; out[2] = 1.5; *out = given + MORE; }",
-             (long)(time(NULL) % INT32_MAX));
+             "#warning \"mind the gap\"\nkernel void k(global long *x) { *x = %ld; }",
+             (long)time(NULL));
+    char folder[] = "/tmp/wherry-conformance-XXXXXX";
+    const wh_compile_options options = {sizeof options, .cache_dir = mkdtemp(folder)};
+    assert_non_null(strstr(wh_module_log(compile(source, &options)), "mind the gap"));
+    int stored = fingerprint(folder);
+    assert_non_null(strstr(wh_module_log(compile(source, &options)), "mind the gap"));
+    assert_true(stored && fingerprint(folder) == stored);
+    assert_int_equal(nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+}
+
+OPENCL_TEST(the_cache_keeps_probed_types_and_notices_an_edited_header)
+{
+    const char *source = "#include \"answer.h\"\n"
+                         "kernel void tell(global int *out, number given) { *out = given + MORE; }";
+    char folder[] = "/tmp/wherry conformance XXXXXX", cache[64];
     assert_non_null(mkdtemp(folder));
     snprintf(cache, sizeof cache, "%s/cache", folder);
     wh_compile_options options = {sizeof options, .cache_dir = cache,
@@ -286,11 +299,10 @@ OPENCL_TEST(the_cache_keeps_probed_types_and_warnings_and_notices_an_edited_head
         write_header(folder, headers[i]);
         wh_module *module = compile(source, &options);
         wh_kernel *tell = kernel_of(module, "tell");
-        wh_ptr word = device_memory(12);
+        wh_ptr word = zero_word();
         OK(wh_launch(stream, tell, ONE_THREAD, word, 4L));
         assert_int_equal(read_word(word), 7);
         assert_int_equal(wh_kernel_describe(tell)->params[1].size, i < 2 ? 4 : 2);
-        assert_non_null(strstr(wh_module_log(module), "from 1.5 to 1"));
         assert_int_equal(fingerprint(cache) == before, i == 1);
         before = fingerprint(cache);
     }

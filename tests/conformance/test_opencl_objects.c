@@ -95,7 +95,7 @@ OPENCL_TEST(the_device_describes_itself)
     assert_non_null(wh_opencl_kernel(kernel("tick")));
     FAILS_SAYING(WH_ERROR_NOT_FOUND, wh_opencl_function("clAbacus", &(void (*)(void)){NULL}),
                  "clAbacus");
-    if (device->max_buffer_bytes < device->memory_bytes)
+    if (device->max_buffer_bytes < device->memory_bytes && !strstr(device->name, "NVIDIA"))
         FAILS_SAYING(
             WH_ERROR_MEMORY,
             wh_buffer_create(context, device->max_buffer_bytes + 1, NULL, &(wh_buffer *){NULL}),

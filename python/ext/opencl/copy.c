@@ -107,7 +107,7 @@ static int count_bytes(PyObject *given, const side *to, const side *from, uint64
 
 bool whpy_cl_staging_pays(wh_context *context, uint64_t size)
 {
-    return size >= 4 << 20 && !wh_device_describe(wh_context_device(context))->shares_host_memory;
+    return size >= 3 << 20 && !wh_device_describe(wh_context_device(context))->shares_host_memory;
 }
 
 /* The core's blocking copy may wait for the whole queue, which an out-of-order one must not. */

@@ -78,6 +78,9 @@ static wh_status start(whi_cl_context *context, void **default_stream)
     WHI_TRY(whi_cl_stream_open(context, context->devices[0], default_stream));
     cl_ulong type = 0;
     WHI_CL_ASK(device_info, &type, context->devices[0], CL_DEVICE_TYPE);
+    cl_uint is_unified = 0;
+    WHI_CL_ASK(device_info, &is_unified, context->devices[0], CL_DEVICE_HOST_UNIFIED_MEMORY);
+    context->has_own_memory = !is_unified;
     context->runs_on_host = type & CL_DEVICE_TYPE_CPU;
     if (context->runs_on_host)
         whi_cl_exit_watch(context);
@@ -115,6 +118,7 @@ void whi_cl_context_close(void *context)
 {
     whi_cl_context *self = context;
     whi_cl_exit_forget(self);
+    whi_cl_bounce_end(self);
     /* What is left is the default queue and the relays. */
     while (self->queues)
         whi_cl_stream_destroy(self->queues);

@@ -224,37 +224,44 @@ static void note_caught_up(whi_cl_queue *queue)
         queue->commands_awaited = queue->commands;
 }
 
-/* Waiting for earlier work first would cost a small download a second wake of a CPU driver's
- * threads. A GPU's driver is slower still with a read that does not block. */
-static bool should_download_aside(const whi_cl_route *route, const whi_copy *copy, const end *to,
-                                  const end *from)
+/* With no bus to cross, it only gains where a download would wake the driver's threads twice. */
+static bool should_bounce(const whi_cl_route *route, const whi_copy *copy, const end *to,
+                          const end *from)
 {
-    return route->queue->context->runs_on_host && to->host && from->object &&
-           !whi_cl_is_abroad(route, from->object) && copy->height * copy->depth == 1 &&
-           copy->width <= 64 * WHI_KIB && route->wants_event &&
-           route->queue->commands != route->queue->commands_awaited && whi_is_interruptible();
+    const whi_cl_queue *queue = route->queue;
+    const whi_cl_object *object = to->host ? from->object : from->host ? to->object : NULL;
+    if (!object || whi_cl_is_abroad(route, object) || copy->height * copy->depth > 1 ||
+        copy->width > WHI_CL_BOUNCE_BYTES || queue->is_out_of_order)
+        return false;
+    return queue->context->has_own_memory ||
+           (to->host && queue->commands != queue->commands_awaited && whi_is_interruptible());
 }
 
-/* It can be interrupted, because the driver never sees the caller's memory. */
-static wh_status download_aside(whi_cl_route *route, void *to, const end *from, size_t size)
+/* Gives the claimed page back. */
+static wh_status bounce(whi_cl_route *route, end to, end from, size_t size, void *page)
 {
-    void *kept = malloc(size);
-    if (!kept)
-        return whi_out_of_memory();
-    wh_status status =
-        whi_cl_check(copy_row(route, &(end){.host = kept}, from, size, false), "copy");
+    whi_cl_context *context = route->queue->context;
+    whi_cl_route own = {route->handle, route->queue, .is_linked = true};
+    whi_cl_route *way = route->is_linked ? route : &own;
+    way->wants_event = true;
+    void *destination = to.host;
+    if (destination)
+        to.host = page;
+    else
+        from.host = memcpy(page, from.host, size);
+    wh_status status = whi_cl_check(copy_row(way, &to, &from, size, false), "copy");
     if (status == WH_OK)
-        status = whi_cl_await(route->queue->context, route->last);
+        status = whi_cl_await(context, way->last);
     if (status == WH_OK)
-        status = whi_cl_check(whi_cl.event_wait(1, &route->last), "copy");
-    if (status != WH_OK) {
-        free_after_queued(route, kept);
-        return status;
-    }
-    note_caught_up(route->queue);
-    memcpy(to, kept, size);
-    free(kept);
-    return WH_OK;
+        status = whi_cl_check(whi_cl.event_wait(1, &way->last), "copy");
+    if (status == WH_OK)
+        note_caught_up(route->queue);
+    if (status == WH_OK && destination)
+        memcpy(destination, page, size);
+    whi_cl_bounce_release(context, status == WH_OK ? NULL : way->last);
+    if (own.last)
+        whi_cl.event_release(own.last);
+    return status;
 }
 
 static wh_status issue_copy(void *copy, void *stream)
@@ -305,8 +312,11 @@ wh_status whi_cl_copy(void *stream, const whi_copy *copy)
     bool blocks =
         !sets_aside && (copy->mode != WH_COPY_QUEUED || copy->to.space == WHI_SPACE_ORDINARY ||
                         copy->from.space == WHI_SPACE_ORDINARY);
-    if (blocks && should_download_aside(route, copy, &to, &from))
-        return download_aside(route, to.host, &from, copy->width);
+    void *page = blocks && should_bounce(route, copy, &to, &from)
+                     ? whi_cl_bounce_claim(route->queue->context)
+                     : NULL;
+    if (page)
+        return bounce(route, to, from, copy->width, page);
     if (blocks)
         WHI_TRY(whi_cl_await_turn(route));
     if (to.host && from.host)

@@ -40,7 +40,8 @@ static wh_status create_buffer(whi_cl_context *context, whi_memory *memory)
     return status;
 }
 
-/* Drivers allocate at first use, and would fail there, so the total is checked here. */
+/* Drivers allocate at first use, and would fail there, so the total is checked here. The size of
+ * one buffer is theirs to judge: NVIDIA's takes more than it says. */
 static wh_status allocate_on_device(whi_cl_context *context, whi_memory *memory)
 {
     uint64_t others = atomic_fetch_add(&context->allocated, memory->size);
@@ -109,12 +110,12 @@ wh_status whi_cl_memory_acquire(void *context, unsigned flags, whi_memory *memor
     /* OpenCL has no call to pin memory, but copies any memory in the background. */
     if (memory->kind == WH_MEMORY_REGISTERED)
         memory->is_host_only = true;
+    else if (memory->kind == WH_MEMORY_DEVICE)
+        return allocate_on_device(self, memory);
     else if (memory->size > self->most_allocation)
         return whi_fail_native(WH_ERROR_MEMORY, CL_INVALID_BUFFER_SIZE,
                                "the device allows %" PRIu64 " bytes in one buffer",
                                self->most_allocation);
-    else if (memory->kind == WH_MEMORY_DEVICE)
-        return allocate_on_device(self, memory);
     else if (shares_finely(self))
         WHI_TRY(share(self, memory));
     else if (memory->kind == WH_MEMORY_PINNED)

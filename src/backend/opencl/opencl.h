@@ -17,12 +17,21 @@
 
 typedef struct whi_cl_queue whi_cl_queue;
 
+enum { WHI_CL_BOUNCE_BYTES = 64 << 10 };
+
+typedef struct whi_cl_bounce {
+    atomic_bool is_claimed;
+    whi_memory memory;
+    cl_event abandoned; /* of a copy that may still use the memory */
+} whi_cl_bounce;
+
 typedef struct whi_cl_context {
     cl_context handle;
     cl_platform_id platform;
     cl_device_id *devices;
     cl_uint device_count;
     bool runs_on_host;     /* its first device is the CPU */
+    bool has_own_memory;   /* that device does not use the host's */
     bool starts_unflushed; /* its driver is known to start a launch by itself */
     cl_ulong svm;          /* what all its devices can do */
     uint64_t memory_bytes, most_allocation, sub_buffer_alignment;
@@ -31,6 +40,7 @@ typedef struct whi_cl_context {
     pthread_mutex_t lock;     /* guards `queues` and `pins` */
     whi_cl_queue *queues;
     struct whi_cl_pin *pins;
+    whi_cl_bounce bounce;
     struct whi_cl_context *next_watched; /* by exit.c */
 } whi_cl_context;
 
@@ -203,6 +213,11 @@ wh_status whi_cl_event_record(void *event, void *stream);
 wh_status whi_cl_event_synchronize(void *event);
 wh_status whi_cl_event_query(void *event, bool *done);
 wh_status whi_cl_event_elapsed(void *start, void *end, double *milliseconds);
+
+/* bounce.c. A claim gives NULL if the page is taken. */
+void *whi_cl_bounce_claim(whi_cl_context *context);
+void whi_cl_bounce_release(whi_cl_context *context, cl_event abandoned);
+void whi_cl_bounce_end(whi_cl_context *context);
 
 /* copy.c and fill.c */
 wh_status whi_cl_copy(void *stream, const whi_copy *copy);
