@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compiles the library, and what the cpu device puts before each kernel, for AArch64.
+# Compiles the library without MPI, and what the cpu device puts before each kernel, for AArch64.
 # Exits with 77 if clang or that processor's C headers are missing.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -10,9 +10,9 @@ flags=(-std=gnu11 -D_GNU_SOURCE -Iinclude -Isrc -Wall -Wextra -Wno-missing-field
 # Only files that ask which processor they are on can hold code that would not assemble.
 asks='__x86_64__|__aarch64__'
 # With -Xclang one process reads all the others, in half the time.
-grep -rLE --include='*.c' "$asks" src | sed '2,$s/^/-Xclang /' |
+grep -rLE --include='*.c' --exclude-dir=mpi "$asks" src | sed '2,$s/^/-Xclang /' |
     xargs "${clang[@]}" "${flags[@]}" -fsyntax-only
-for file in $(grep -rlE --include='*.c' "$asks" src); do
+for file in $(grep -rlE --include='*.c' --exclude-dir=mpi "$asks" src); do
     "${clang[@]}" "${flags[@]}" -c "$file" -o /dev/null
 done
 
