@@ -71,7 +71,7 @@ WH_API WH_MUST_USE wh_status wh_gl_map(wh_stream *stream, wh_gl_object *const *o
                                        size_t count, const wh_order *order);
 
 /* Later OpenGL commands see all that the stream has been told to write. Except natively on CUDA, it
- * blocks until the stream has done that. If it is refused, all of the objects are still mapped. */
+ * may block until the stream has done that. If it is refused, all the objects are still mapped. */
 WH_API WH_MUST_USE wh_status wh_gl_unmap(wh_stream *stream, wh_gl_object *const *objects,
                                          size_t count, const wh_order *order);
 

@@ -44,6 +44,7 @@ static void destroy(void *object)
         free(part->images);
     }
     whi_release(self->buffer);
+    whi_release(self->last_read);
     whi_release(self->context);
     free(self->why_copied);
     free(self);

@@ -26,6 +26,7 @@ struct wh_gl_object {
     void *resource;   /* the back end's, if it is shared natively */
     char *why_copied; /* otherwise */
     bool has_been_filled;
+    wh_event *last_read; /* by copy and read-only: an unmap does not wait, so the next map does */
 
     wh_buffer *buffer;
     uint32_t part_count;

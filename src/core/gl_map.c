@@ -79,6 +79,25 @@ static wh_status copy_object(const handover *self, wh_gl_object *object)
     return WH_OK;
 }
 
+/* The next map may be on another stream, and its upload must not overtake this one's readers. */
+static wh_status mark_last_read(wh_stream *stream, wh_gl_object *object)
+{
+    if (!object->last_read)
+        WHI_TRY(wh_event_create(object->context,
+                                WH_OPTIONS(wh_event_options, .flags = WH_EVENT_UNTIMED),
+                                &object->last_read));
+    return wh_event_record(object->last_read, stream);
+}
+
+static wh_status hand_over_by_copy(const handover *self, wh_gl_object *object)
+{
+    if (self->maps && object->last_read)
+        WHI_TRY(wh_stream_wait(self->stream, object->last_read));
+    if (must_copy(self, object))
+        return copy_object(self, object);
+    return self->maps ? WH_OK : mark_last_read(self->stream, object);
+}
+
 /* ---- Natively ---- */
 
 static void move_buffer(wh_buffer *buffer, uint64_t address)
@@ -155,8 +174,8 @@ static wh_status hand_over(handover *self, const wh_order *order)
         WHI_TRY(wh_stream_wait(self->stream, order->after[i]));
     for (size_t i = 0; i < self->count; i++) {
         whi_gl_withhold(self->objects[i], false);
-        if (must_copy(self, self->objects[i]))
-            WHI_TRY(copy_object(self, self->objects[i]));
+        if (!self->objects[i]->resource)
+            WHI_TRY(hand_over_by_copy(self, self->objects[i]));
     }
     if (self->resource_count)
         return hand_over_natively(self);

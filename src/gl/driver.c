@@ -11,6 +11,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
+enum { ERROR_KINDS = 8 };
+
 typedef void (*any_function)(void);
 
 typedef struct window_system {
@@ -94,7 +96,10 @@ wh_status whi_gl_enter(whi_gl_visit *visit)
         return whi_fail(WH_ERROR_UNSUPPORTED,
                         "sharing needs desktop OpenGL 3.2 or later, and the context has %s",
                         version ? version : "no version");
+    /* OpenGL may keep a flag for each kind of error, and none must be taken for Wherry's. */
     visit->programs_error = visit->gl->error();
+    for (int kind = 1; visit->programs_error && kind < ERROR_KINDS; kind++)
+        visit->gl->error();
     return WH_OK;
 }
 

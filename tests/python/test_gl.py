@@ -1,6 +1,7 @@
 """wherry.gl, and through it <wherry/gl.h>. On a GPU each test runs natively and by copy."""
 
 import re
+import time
 from pathlib import Path
 
 import numpy as np
@@ -384,3 +385,20 @@ def test_access_saves_a_copy(context):
         with mapped(shared):
             assert_array_equal(contents(shared, np.ones(4)), np.zeros(4))
         store.write(np.ones(4))
+
+
+def test_a_map_does_not_overtake_readers_on_another_stream(context, stream, stalled):
+    old, new = noise(64, "i4"), noise(64, "i4", seed=1)
+    store = opengl.Buffer(old)
+    shared = SharedBuffer(store.name, access="read_only", path="copy")
+    seen, other = wherry.Buffer(old.nbytes), wherry.Stream(context)
+    wherry.gl.map(shared, stream=stream)
+    with stalled(stream):
+        stream.copy(seen, shared.buffer, old.nbytes)
+        wherry.gl.unmap(shared, stream=stream)
+        store.write(new)
+        wherry.gl.map(shared, stream=other)
+        time.sleep(0.05)
+    other.synchronize()
+    assert_array_equal(wherry.download(seen, "i4"), old)
+    assert_array_equal(contents(shared, new), new)
