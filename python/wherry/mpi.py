@@ -1,7 +1,8 @@
 """Messages, all-reduce and halo exchange for device memory, on mpi4py's communicators.
 
 An operation takes its data in the order of its stream, which by default is the array's own. What it
-receives is there for the work that is queued on that stream after its `finish`.
+receives is there for the work that is queued on that stream after its `finish`. Naming a `stream`
+is like passing `array.on(stream)`.
 """
 
 from __future__ import annotations
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Communicator", "Envelope", "Halo", "Request", "find_device"]
 
-Reduction = Literal["sum", "prod", "product", "min", "max", "fmin", "fmax", "any", "all"]
+Reduction = Literal["sum", "prod", "min", "max", "fmin", "fmax", "any", "all"]
 Width = SupportsIndex | Sequence[SupportsIndex | tuple[SupportsIndex, SupportsIndex]]
 
 
@@ -65,7 +66,7 @@ def _to_array(data: Any, stream: Stream | None) -> Array:
             f"expected Wherry's or PyCUDA's array or buffer, or another library's CUDA array, not "
             f"{type(data).__module__}.{type(data).__name__}; mpi4py itself takes host memory"
         )
-    return _core.array_on_stream(array, stream or array._stream)
+    return array.on(stream or array._stream)
 
 
 def _to_contiguous(data: Any, stream: Stream | None) -> Array:
@@ -73,6 +74,11 @@ def _to_contiguous(data: Any, stream: Stream | None) -> Array:
     if not array.flags.forc:
         raise InvalidValueError("a message must be contiguous: make a copy of the array")
     return array
+
+
+def _check_one_stream(arrays: Sequence[Array]) -> None:
+    if len({c_handle(array.stream) for array in arrays}) > 1:
+        raise InvalidValueError("the arrays are on different streams: say which one to use")
 
 
 def _place(array: Array) -> Any:
@@ -200,12 +206,8 @@ class Communicator:
     def all_reduce(
         self, data: Any, op: Reduction = "sum", out: Any = None, *, stream: Stream | None = None
     ) -> Request:
-        """Collective. Combines an array element by element across the ranks: in place, or to `out`.
-
-        The work is queued on the stream of the result.
-        """
-        name = "prod" if op == "product" else op
-        if name not in c.REDUCTIONS:
+        """Collective. Combines the ranks' arrays element by element: in place, or to `out`."""
+        if op not in c.REDUCTIONS:
             raise InvalidValueError(f"op must be one of {', '.join(c.REDUCTIONS)}, not {op!r}")
         if isinstance(data, Buffer) or isinstance(out, Buffer):
             raise ArgumentError("all_reduce takes arrays, since a buffer has no dtype")
@@ -214,10 +216,15 @@ class Communicator:
         layouts = [(each.shape, each.dtype, each.flags.fnc) for each in (source, result)]
         if layouts[0] != layouts[1]:
             raise InvalidValueError("out must have the shape, dtype and order of the data")
-        source = source.on(result.stream)
+        _check_one_stream([source, result])
         dtype = library().wh_array_describe(c_handle(source))[0]
-        arguments = _place(source), source.size, dtype, c.REDUCTIONS.index(name)
+        arguments = _place(source), source.size, dtype, c.REDUCTIONS.index(op)
         return self._post(library().wh_mpi_all_reduce, result, *arguments)
+
+
+def _check_communicator(comm: object) -> None:
+    if not isinstance(comm, Communicator):
+        raise ArgumentError(f"a halo takes a wherry.mpi.Communicator, not {type(comm).__name__}")
 
 
 def _to_fields(fields: Any, stream: Stream | None = None) -> list[Array]:
@@ -248,6 +255,7 @@ class Halo:
     def __init__(
         self, comm: Communicator, fields: Any, width: Width = 1, *, corners: bool = False
     ) -> None:
+        _check_communicator(comm)
         create = library().wh_mpi_halo_create
         options = c.HaloOptions(sizeof(c.HaloOptions), corners=bool(corners))
         try:
@@ -275,6 +283,7 @@ class Halo:
 
         The k-th cell that one rank sends to another is the k-th that the other receives from it.
         """
+        _check_communicator(comm)
         self, create = cls.__new__(cls), library().wh_mpi_halo_create_indexed
         try:
             self._fields = _to_fields(fields)
@@ -305,10 +314,9 @@ class Halo:
         arrays = _to_fields(self._fields if fields is None else fields, stream)
         if len(arrays) != len(self._fields):
             raise InvalidValueError(f"the halo has {len(self._fields)} fields, not {len(arrays)}")
-        streams = [array.stream for array in arrays]
-        if len({c_handle(each) for each in streams}) > 1:
-            raise InvalidValueError("the fields are on different streams: say which one to use")
-        library().wh_mpi_halo_start(self._handle, c_handle(streams[0]), _handles(arrays))
+        _check_one_stream(arrays)
+        stream = arrays[0].stream
+        library().wh_mpi_halo_start(self._handle, c_handle(stream), _handles(arrays))
         return self
 
     def test(self) -> bool:

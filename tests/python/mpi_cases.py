@@ -127,6 +127,22 @@ def case_a_send_takes_its_data_in_stream_order():
     assert_same(out, np.full(64, 1 + PREVIOUS, np.uint8))
 
 
+def case_a_named_stream_waits_for_the_arrays_own():
+    own, named = wherry.Stream(context), wherry.Stream(context)
+    data, out = wherry.asarray(np.zeros(4, np.uint8), stream=own), up(np.zeros(4, np.uint8))
+    with stalled(own):
+        own.fill(data, np.uint8(1 + RANK), 4)
+        send = comm.send(data, NEXT, stream=named)
+        time.sleep(0.02)
+    comm.receive(out, PREVIOUS).finish()
+    send.finish()
+    assert_same(out, np.full(4, 1 + PREVIOUS, np.uint8))
+    with refused(ValueError, "different streams"):
+        comm.all_reduce(data, out=out)
+    with refused(TypeError, "wherry.mpi.Communicator"):
+        mpi.Halo(WORLD, out)
+
+
 def case_a_receive_waits_for_earlier_work_on_its_stream():
     stream = wherry.Stream(context)
     out, before = wherry.Buffer(64, context), wherry.Buffer(64, context)
