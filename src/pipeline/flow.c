@@ -167,7 +167,7 @@ static bool advance(void *data)
 /* The caller's memory must not be left in use, so an interruption only stops later chunks. */
 static void await_landing(flow *self)
 {
-    bool is_stopping = self->goal < self->plan->chunk_count || self->failure.status != WH_OK;
+    bool is_stopping = self->is_cancelled || self->failure.status != WH_OK;
     if (is_stopping)
         whi_interrupts_hold();
     wh_status status = wh_event_synchronize(next_to_land(self));
