@@ -4,10 +4,11 @@
  * Each call takes its place in the order of the streams that it involves: it sees their earlier
  * work, and their later work sees it, on the side that is read too. Between members of one back end
  * it only queues work. Between back ends, which share no events, it blocks while the data passes
- * through the host. Host memory is treated as in <wherry/copy.h>.
+ * through the host. A call with host memory, pinned or not, blocks until it is finished with that.
  *
- * Lists have an entry for each member, and memory must be of that member's context. Arguments are
- * checked before anything is queued. */
+ * Lists have an entry for each member, and memory must be of that member's context. A destination
+ * may be exactly its own source, and must not otherwise overlap any memory of the call. Arguments
+ * are checked before anything is queued. Any thread may make any call. */
 #ifndef WHERRY_GROUP_H
 #define WHERRY_GROUP_H
 
@@ -50,7 +51,7 @@ static inline wh_group_place wh_on_member(size_t member, wh_ptr memory)
     return place;
 }
 
-/* In this and the next three, a destination may be its own source, but not overlap it otherwise. */
+/* At least one end is on a member. */
 WH_API WH_MUST_USE wh_status wh_group_copy(wh_group *group, wh_group_place to, wh_group_place from,
                                            uint64_t size);
 
@@ -68,7 +69,7 @@ WH_API WH_MUST_USE wh_status wh_group_gather(wh_group *group, wh_group_place to,
 
 /* Combines `count` elements across the members, by WH_REDUCE_SUM, PROD, MIN or MAX, in `dtype`.
  * Each element is computed once, as ((m0 + m1) + m2) + ..., so all members get the same bits, on
- * every call. `to` may be `from`. It borrows at most about 256 MiB on each device, and its first
+ * every call. It borrows at most about 256 MiB for each member, and its first
  * use with a dtype compiles a kernel, as in <wherry/array.h>. */
 WH_API WH_MUST_USE wh_status wh_group_all_reduce(wh_group *group, const wh_ptr *to,
                                                  const wh_ptr *from, uint64_t count, wh_dtype dtype,

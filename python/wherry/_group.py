@@ -1,7 +1,6 @@
 """Arrays across several devices in one process."""
 
 import contextlib
-import operator
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, overload
 
@@ -112,7 +111,7 @@ class Group:
     @overload
     def gather(self, parts: Sequence[Array], to: int | Array) -> Array: ...
     def gather(self, parts: Sequence[Array], to: Any = None) -> Any:
-        """Joins along the first axis: on the host, which waits; on a member; or into an array."""
+        """Joins along the first axis: on the host, on a member, or into an array."""
         with contextlib.ExitStack() as stack:
             sources = self._one_each(stack, parts, is_written=False)
             check_alike(parts, first_axis=1)
@@ -131,7 +130,6 @@ class Group:
                 self._core.gather(sources, self._place(stack, to, is_written=True))
             elif to.flags.c_contiguous:
                 self._core.gather(sources, to)
-                self.synchronize()
             else:
                 to[...] = self.gather(parts)
         return to
@@ -156,7 +154,9 @@ class Group:
         return list(out)
 
     def _number(self, member: int) -> int:
-        number = operator.index(member)
+        if not isinstance(member, int | np.integer):
+            raise ArgumentError(f"expected a member's number, not {type(member).__name__}")
+        number = int(member)
         if not 0 <= number < len(self):
             raise InvalidValueError(f"a group of {len(self)} has no member {number}")
         return number

@@ -113,14 +113,14 @@ static wh_status check_members(const reduction_job *job, uint64_t size)
 {
     const wh_group *group = job->group;
     bool needs_doubles = job->dtype == WH_FLOAT64 || job->dtype == WH_COMPLEX128;
+    whi_move own[WHI_MOST_MEMBERS];
     for (size_t i = 0; i < group->size; i++) {
-        whi_move own = {wh_on_member(i, job->to[i]), wh_on_member(i, job->from[i]), size};
-        WHI_TRY(whi_move_check(group, &own));
+        own[i] = (whi_move){wh_on_member(i, job->to[i]), wh_on_member(i, job->from[i]), size};
         if (needs_doubles && !group->members[i].device->has_doubles)
             return whi_fail(WH_ERROR_UNSUPPORTED, "member %zu, on %s, has no double precision", i,
                             group->members[i].device->id);
     }
-    return WH_OK;
+    return whi_moves_check(group, own, group->size);
 }
 
 wh_status wh_group_all_reduce(wh_group *group, const wh_ptr *to, const wh_ptr *from, uint64_t count,

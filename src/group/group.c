@@ -85,8 +85,7 @@ uint64_t wh_group_share(const wh_group *group, uint64_t items, size_t member)
 
 static wh_status check_and_make(const wh_group *group, const whi_move *moves, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        WHI_TRY(whi_move_check(group, &moves[i]));
+    WHI_TRY(whi_moves_check(group, moves, count));
     return whi_moves_make(group, moves, count);
 }
 

@@ -35,8 +35,9 @@ static inline wh_group_place whi_place_plus(wh_group_place place, uint64_t bytes
     return place;
 }
 
-/* Refuses a move out of bounds, with memory of the wrong device, or onto a part of its source. */
-WH_MUST_USE wh_status whi_move_check(const wh_group *group, const whi_move *move);
+/* Refuses moves that are out of bounds, have memory of the wrong device, or depend on each other.
+ */
+WH_MUST_USE wh_status whi_moves_check(const wh_group *group, const whi_move *moves, size_t count);
 
 /* Makes moves that do not depend on each other, in the order of all the streams concerned. */
 WH_MUST_USE wh_status whi_moves_make(const wh_group *group, const whi_move *moves, size_t count);

@@ -33,24 +33,48 @@ static wh_status check_place(const wh_group *group, wh_group_place place, uint64
     return WH_OK;
 }
 
-/* How far apart the two ends start; UINT64_MAX if they are in different memories. */
-static uint64_t distance(const whi_move *move)
+static bool are_the_same(wh_group_place a, wh_group_place b)
 {
-    wh_ptr to = move->to.memory, from = move->from.memory;
-    if (move->to.host || move->from.host || to.buffer != from.buffer)
-        return UINT64_MAX;
-    return whi_max(to.offset, from.offset) - whi_min(to.offset, from.offset);
+    return !a.host && !b.host && a.memory.buffer == b.memory.buffer &&
+           a.memory.offset == b.memory.offset;
 }
 
-wh_status whi_move_check(const wh_group *group, const whi_move *move)
+/* Whether a move would change `size` bytes at `place`, or a part of them. One that is in place may
+ * share all of its memory. */
+static bool disturbs(const whi_move *move, wh_group_place place, uint64_t size)
 {
-    if (move->to.host && move->from.host)
-        return whi_fail(WH_ERROR_VALUE, "a group does not copy from host memory to host memory");
-    WHI_TRY(check_place(group, move->to, move->size, "destination"));
-    WHI_TRY(check_place(group, move->from, move->size, "source"));
-    if (distance(move) && distance(move) < move->size)
-        return whi_fail(WH_ERROR_VALUE, "member %zu's destination overlaps a part of its source",
-                        move->to.member);
+    wh_ptr to = move->to.memory, other = place.memory;
+    if (move->to.host || place.host || to.buffer != other.buffer || !move->size || !size)
+        return false;
+    if (are_the_same(move->to, place) && move->size == size)
+        return !are_the_same(move->to, move->from);
+    return to.offset <= other.offset ? other.offset - to.offset < move->size
+                                     : to.offset - other.offset < size;
+}
+
+static wh_status check_apart(const whi_move *move, const whi_move *other)
+{
+    if (disturbs(move, other->from, other->size))
+        return whi_fail(WH_ERROR_VALUE, "member %zu's destination overlaps member %zu's source",
+                        move->to.member, other->from.member);
+    if (move != other && disturbs(move, other->to, other->size))
+        return whi_fail(WH_ERROR_VALUE, "the destinations of members %zu and %zu overlap",
+                        move->to.member, other->to.member);
+    return WH_OK;
+}
+
+wh_status whi_moves_check(const wh_group *group, const whi_move *moves, size_t count)
+{
+    for (const whi_move *move = moves; move < moves + count; move++) {
+        if (move->to.host && move->from.host)
+            return whi_fail(WH_ERROR_VALUE,
+                            "a group does not copy from host memory to host memory");
+        WHI_TRY(check_place(group, move->to, move->size, "destination"));
+        WHI_TRY(check_place(group, move->from, move->size, "source"));
+    }
+    for (const whi_move *move = moves; move < moves + count; move++)
+        for (const whi_move *other = moves; other < moves + count; other++)
+            WHI_TRY(check_apart(move, other));
     return WH_OK;
 }
 
@@ -95,6 +119,18 @@ static wh_status line_up(const wh_group *group, const whi_move *moves, size_t co
     return status;
 }
 
+/* Pinned host memory is copied in the background, and belongs to no stream that the others could
+ * wait for. So the host waits, and it is then as safe to use as ordinary memory. */
+static wh_status await_host_moves(const wh_group *group, const whi_move *moves, size_t count)
+{
+    for (const whi_move *move = moves; move < moves + count; move++) {
+        size_t member = move->to.host ? move->from.member : move->to.member;
+        if (move->to.host || move->from.host)
+            WHI_TRY(wh_stream_synchronize(group->members[member].stream));
+    }
+    return WH_OK;
+}
+
 /* The source's pinned memory is ordinary to the other back end, so an upload is done with it. */
 static wh_status relay(const whi_member *to, const whi_member *from, const whi_move *move)
 {
@@ -118,7 +154,7 @@ static wh_status relay(const whi_member *to, const whi_member *from, const whi_m
 
 static wh_status make(const wh_group *group, const whi_move *move)
 {
-    if (!move->size || !distance(move))
+    if (!move->size || are_the_same(move->to, move->from))
         return WH_OK;
     if (move->from.host)
         return wh_upload(group->members[move->to.member].stream, move->to.memory, move->from.host,
@@ -134,11 +170,13 @@ static wh_status make(const wh_group *group, const whi_move *move)
 
 wh_status whi_moves_make(const wh_group *group, const whi_move *moves, size_t count)
 {
+    WHI_TRY(await_host_moves(group, moves, count));
     WHI_TRY(line_up(group, moves, count, SOURCES));
     whi_error failure = {0};
     for (size_t i = 0; i < count && failure.status == WH_OK; i++)
         whi_error_keep(&failure, make(group, &moves[i]));
     /* Even after a failure, the sources must outlast the copies that were queued. */
     whi_error_keep(&failure, line_up(group, moves, count, DESTINATIONS));
+    whi_error_keep(&failure, await_host_moves(group, moves, count));
     return whi_error_take(&failure);
 }

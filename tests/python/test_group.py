@@ -1,6 +1,7 @@
 """wherry.Group, against NumPy. The conformance suite covers the order of the work."""
 
 import functools
+import time
 
 import numpy as np
 import pytest
@@ -49,6 +50,34 @@ def test_strided_arrays_on_streams_of_their_own(group, stalled, stream):
     assert_same_bits(group.replicate(source.T), ROWS.T)
 
 
+def test_pinned_memory_is_in_order_too(group):
+    host, (first, second, _) = wherry.pinned_empty((10, 3), np.float32), group.streams
+    rows = group.copy(ROWS, 0)
+    host[...] = 0
+    first.call(lambda: time.sleep(0.05))
+    second.call(lambda: time.sleep(0.02))
+    rows.get(host, wait=False)
+    assert_same_bits(group.replicate(host), ROWS)
+    second.call(lambda: time.sleep(0.05))
+    parts = group.scatter(host)
+    host[...] = 0
+    np.testing.assert_array_equal(group.gather(parts), ROWS)
+
+
+def test_only_memory_in_place_may_overlap(context):
+    pair = wherry.Group([context, wherry.Stream(context)])
+    whole = pair.copy(ROWS, 0)
+    low, high, other = whole[:5], whole[5:], pair.copy(ROWS[:5], 1)
+    for call in [
+        lambda: pair.gather([high, low], whole),
+        lambda: pair.all_reduce([other, other], out=[low, whole[4:9]]),
+        lambda: pair.all_reduce([low, whole[1:6]], out=[low, other]),
+    ]:
+        with pytest.raises(ValueError, match="overlap"):
+            call()
+    assert_same_bits([pair.gather([low, high], whole)], ROWS)
+
+
 @pytest.mark.parametrize(
     ("op", "fold", "dtype"),
     [
@@ -84,6 +113,7 @@ def test_mistakes_are_named(group):
         (ValueError, "no member 3", lambda: group.copy(ROWS, 3)),
         (ValueError, "the parts make", lambda: group.gather(parts, np.empty((10, 3)))),
         (ValueError, "from 1 to 64", lambda: wherry.Group([])),
+        (TypeError, "member's number", lambda: group.copy(parts[0], ROWS[:4])),
         (TypeError, "on a device", lambda: group.gather([ROWS] * 3)),
     ]:
         with pytest.raises(error, match=words):
