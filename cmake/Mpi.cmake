@@ -1,6 +1,6 @@
 # wherry_mpi is written on the public API, and borrows only these parts of src/base.
 file(GLOB mpi_sources CONFIGURE_DEPENDS src/mpi/*.[ch] src/base/error.[ch] src/base/hash.[ch]
-     src/base/util.[ch])
+     src/base/thread.[ch] src/base/util.[ch])
 
 # A wheel carries the sources instead, since it cannot know the MPI that it will meet.
 if(SKBUILD)

@@ -2,9 +2,7 @@
 #ifndef WHI_BASE_WORKERS_H
 #define WHI_BASE_WORKERS_H
 
-#include "base/error.h"
-
-#include <pthread.h>
+#include "base/thread.h"
 
 /* How long an idle worker stays awake. Waking it costs about this much, and jobs come in bursts. */
 enum { WHI_WORKER_SPIN_NANOSECONDS = 50000 };
@@ -21,10 +19,6 @@ WH_MUST_USE wh_status whi_workers_check(void);
  * none is left. Returns when all calls have. Jobs run side by side: one that is stuck on all the
  * workers does not stop another. */
 void whi_workers_run(unsigned seats, void (*work)(void *data, unsigned seat), void *data);
-
-/* Starts a thread that leaves the program's own signals to the program's own threads. */
-WH_MUST_USE wh_status whi_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
-                                       void *data);
 
 /* One step of a busy wait. */
 static inline void whi_spin_pause(void)

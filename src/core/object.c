@@ -1,6 +1,6 @@
 #include "core/object.h"
 
-#include "base/workers.h"
+#include "base/thread.h"
 
 #include <wherry/native.h>
 

@@ -1,10 +1,9 @@
 #include "mpi/progress.h"
 
+#include "base/thread.h"
 #include "base/util.h"
 
 #include <sched.h>
-#include <signal.h>
-#include <string.h>
 #include <time.h>
 #include <wherry/wherry.h>
 
@@ -117,17 +116,7 @@ static int end(MPI_Comm self, int key, void *value, void *state)
 
 static wh_status start_thread(void)
 {
-    /* The program's signals belong to its own threads. */
-    sigset_t blocked, previous;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    int error = pthread_create(&thread, NULL, serve, NULL);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (error)
-        return whi_fail(WH_ERROR_SYSTEM, "cannot start the progress thread: %s", strerror(error));
-    pthread_setname_np(thread, "wherry-mpi");
+    WHI_TRY(whi_thread_start(&thread, "wherry-mpi", serve, NULL));
     has_thread = true;
     return WH_OK;
 }

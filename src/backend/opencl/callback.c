@@ -2,7 +2,7 @@
  * when its turn comes, and the queue waits for an event that the thread sets. */
 #include "backend/opencl/opencl.h"
 
-#include "base/workers.h"
+#include "base/thread.h"
 
 #include <stdlib.h>
 
