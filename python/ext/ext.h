@@ -229,7 +229,6 @@ PyObject *whpy_allocation_object(wh_ptr place);
 
 PyObject *whpy_buffer_of_type(PyTypeObject *type, wh_ptr place);
 PyObject *whpy_event_of_type(PyTypeObject *type, wh_context *context, wh_event *event);
-PyObject *whpy_stream_of_type(PyTypeObject *type, wh_stream *stream);
 PyObject *whpy_module_of_type(PyTypeObject *type, wh_module *module);
 
 /* A wherry.Graph that captures `stream`, a wherry.Stream, inside a `with` block. */

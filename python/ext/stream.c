@@ -1,7 +1,7 @@
 /* wherry.Stream. Its copies and fills are in copy.c. */
 #include "ext.h"
 
-PyObject *whpy_stream_of_type(PyTypeObject *type, wh_stream *stream)
+static PyObject *stream_of_type(PyTypeObject *type, wh_stream *stream)
 {
     whpy_stream *self = (whpy_stream *)type->tp_alloc(type, 0);
     if (self)
@@ -13,7 +13,7 @@ PyObject *whpy_stream_of_type(PyTypeObject *type, wh_stream *stream)
 
 PyObject *whpy_stream_object(wh_stream *stream)
 {
-    return whpy_stream_of_type(&whpy_stream_type, stream);
+    return stream_of_type(&whpy_stream_type, stream);
 }
 
 wh_stream *whpy_to_stream(PyObject *value, wh_context *context)
@@ -43,7 +43,7 @@ static PyObject *stream_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     wh_stream *stream;
     if (!context || WHPY_QUEUED(wh_stream_create(context, &options, &stream)) < 0)
         return NULL;
-    return whpy_stream_of_type(type, stream);
+    return stream_of_type(type, stream);
 }
 
 static PyObject *from_handle(PyTypeObject *type, PyObject *args, PyObject *keywords)
@@ -59,7 +59,7 @@ static PyObject *from_handle(PyTypeObject *type, PyObject *args, PyObject *keywo
     wh_stream *stream;
     if (!context || WHPY_QUEUED(wh_native_stream_adopt(context, handle, &stream)) < 0)
         return NULL;
-    return whpy_stream_of_type(type, stream);
+    return stream_of_type(type, stream);
 }
 
 static void stream_dealloc(whpy_stream *self)

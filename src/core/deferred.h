@@ -11,10 +11,6 @@
  * Pass NULL only once all the work is queued, so that other threads cannot overtake it. */
 void whi_deferred_set(wh_status (*issue)(void));
 
-/* Between these, which nest, this thread's calls into the core set nothing off. */
-void whi_deferred_suspend(void);
-void whi_deferred_resume(void);
-
 /* For the core: whi_guard, and then has pending work issued. */
 WH_MUST_USE wh_status whi_deferred_issue(void);
 
