@@ -1,21 +1,31 @@
 #include "array/target.h"
-#include "backend/opencl/driver.h"
 
+#include <stdatomic.h>
 #include <wherry/opencl.h>
 
-enum { DEVICE_TYPE = 0x1000, SINGLE_FP_CONFIG = 0x101B, CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7 };
+/* OpenCL's keys, and a bit of the answer to each. */
+enum { DEVICE_TYPE = 0x1000, DEVICE_TYPE_CPU = 1 << 1 };
+enum { SINGLE_FP_CONFIG = 0x101B, CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7 };
 
-static cl_ulong ask_opencl(const wh_context *context, cl_uint key)
+typedef int (*device_query)(void *device, unsigned key, size_t size, void *answer, size_t *needed);
+
+static uint64_t ask_opencl(const wh_context *context, unsigned key)
 {
-    cl_ulong bits = 0;
-    WHI_CL_ASK(device_info, &bits, wh_opencl_device(wh_context_device(context)), key);
+    static void (*_Atomic known)(void);
+    void (*query)(void) = known;
+    if (!query && wh_opencl_function("clGetDeviceInfo", &query) == WH_OK)
+        known = query;
+    uint64_t bits = 0;
+    if (query)
+        ((device_query)query)(wh_opencl_device(wh_context_device(context)), key, sizeof bits, &bits,
+                              NULL);
     return bits;
 }
 
 bool whi_target_is_cpu(const wh_context *context)
 {
     wh_backend backend = whi_target(context)->backend;
-    return backend == WH_BACKEND_OPENCL ? ask_opencl(context, DEVICE_TYPE) & CL_DEVICE_TYPE_CPU
+    return backend == WH_BACKEND_OPENCL ? ask_opencl(context, DEVICE_TYPE) & DEVICE_TYPE_CPU
                                         : backend == WH_BACKEND_CPU;
 }
 

@@ -169,6 +169,13 @@ typedef struct whi_backend {
     const whi_stopwatches *stopwatches;
 } whi_backend;
 
+/* Memory that the driver made out of other memory: a part of it, or an image over it. */
+typedef struct whi_lineage {
+    uintptr_t parent; /* as memory_handle gives it */
+    uint64_t offset;
+    bool is_image;
+} whi_lineage;
+
 /* What stands behind <wherry/native.h>. All slots but `handle` are optional. */
 typedef struct whi_native_backend {
     wh_status (*device_get)(int index, wh_native_topic topic, int key, int64_t *value);
@@ -179,6 +186,9 @@ typedef struct whi_native_backend {
     /* The driver's handle for a context, stream or event. */
     uintptr_t (*handle)(const void *object);
     uintptr_t (*event_handle)(void *event); /* where an event may have yet to get one */
+    /* For lent addresses, which do not show that two allocations share memory. Both or neither. */
+    uintptr_t (*memory_handle)(uint64_t address); /* 0 if the address is not the back end's */
+    bool (*memory_lineage)(uint64_t address, whi_lineage *lineage);
 
     wh_status (*context_bind)(void *context, bool current);
     wh_status (*stream_adopt)(void *context, uintptr_t handle, void **stream);

@@ -1,7 +1,6 @@
 /* Asks OpenGL what it holds. */
 #include "gl/store.h"
 
-#include "backend/texture.h"
 #include "base/util.h"
 
 #include <inttypes.h>
@@ -81,9 +80,8 @@ static wh_status settle_format(whi_gl_store *store, GLint internal)
             "OpenGL %s %u has the internal format %#x, which cannot be shared. Use 1, 2 "
             "or 4 colour channels of 8, 16 or 32 bits, such as GL_RGBA8 or GL_R32F",
             whi_gl_kind(store->target), store->name, (unsigned)internal);
-    wh_texel_format texel = store->format->texel;
-    store->size = (uint64_t)whi_channel_bytes(texel.type) * texel.channels *
-                  (uint64_t)store->width * (uint64_t)store->height * (uint64_t)store->depth;
+    store->size = wh_texel_size(store->format->texel) * (uint64_t)store->width *
+                  (uint64_t)store->height * (uint64_t)store->depth;
     return WH_OK;
 }
 

@@ -1,6 +1,5 @@
 #include "observe/check/block.h"
 
-#include "backend/opencl/opencl.h"
 #include "base/util.h"
 #include "core/context.h"
 #include "observe/check/order.h"
@@ -9,6 +8,7 @@
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void *filings;
 
@@ -126,36 +126,34 @@ static void each_live_block(void (*function)(whi_block *block, void *data), void
 }
 
 typedef struct kinship {
+    const whi_native_backend *native;
     whi_block *child;
-    cl_mem own, parent;
-    size_t offset;
-    bool is_image;
+    uintptr_t own;
+    whi_lineage lineage;
 } kinship;
 
 /* Two blocks for the same memory would each miss what is written through the other. */
 static void relate(whi_block *block, void *data)
 {
     const kinship *kin = data;
-    const whi_cl_object *object = whi_cl_token_find(block->memory.address);
-    if (!object || block == kin->child || (object->mem != kin->parent && object->mem != kin->own))
+    uintptr_t handle = kin->native->memory_handle(block->memory.address);
+    if (block == kin->child || (handle != kin->lineage.parent && handle != kin->own))
         return;
-    if (kin->is_image || object->mem == kin->own || block->parent || kin->child->parent) {
+    if (kin->lineage.is_image || handle == kin->own || block->parent || kin->child->parent) {
         (block->parent ? block->parent : block)->is_defined = true;
     } else {
         kin->child->parent = whi_block_retain(block);
-        kin->child->parent_offset = kin->offset;
+        kin->child->parent_offset = kin->lineage.offset;
     }
 }
 
-static void find_opencl_parent(whi_block *block)
+static void find_parent(const whi_native_backend *native, whi_block *block)
 {
-    const whi_cl_object *object = whi_cl_token_find(block->memory.address);
-    if (!object)
+    kinship kin = {native, block};
+    if (!native->memory_lineage || !native->memory_lineage(block->memory.address, &kin.lineage))
         return;
-    kinship kin = {block, object->mem, .is_image = object->is_image};
-    if (WHI_CL_ASK(mem_info, &kin.parent, object->mem, CL_MEM_ASSOCIATED_MEMOBJECT) == 0 &&
-        kin.parent && WHI_CL_ASK(mem_info, &kin.offset, object->mem, CL_MEM_OFFSET) == 0)
-        each_live_block(relate, &kin);
+    kin.own = native->memory_handle(block->memory.address);
+    each_live_block(relate, &kin);
 }
 
 /* Memory that is filed already stays with the block that it has. */
@@ -172,7 +170,7 @@ static void add_wrapped(wh_buffer *buffer, whi_site site)
         return;
     block->is_wrapped = block->is_defined = true;
     block->is_counted = false;
-    find_opencl_parent(block);
+    find_parent(buffer->context->backend->native, block);
 }
 
 /* A stale address can be told from a good one only while the pool holds its block back. */

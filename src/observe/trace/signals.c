@@ -1,7 +1,7 @@
 #include "observe/trace/signals.h"
 
-#include "base/util.h"
 #include "base/thread.h"
+#include "base/util.h"
 
 #include <errno.h>
 #include <semaphore.h>
