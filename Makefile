@@ -78,8 +78,9 @@ packages: ## install the last commit from a wheel, an sdist and git, with no CUD
 	@scripts/setup.sh run
 	tests/install/packages.sh $(ARGS)
 
-symbols: developer-build ## rewrite the list of exported symbols, after a change to the public API
+symbols: developer-build ## rewrite the lists of exported symbols, after a change to the public API
 	tests/install/symbols.sh $(dev)/libwherry.so --write
+	tests/install/symbols.sh $(dev)/libwherry_mpi.so --write
 
 clean: ## remove the builds
 	rm -rf $(BUILD)

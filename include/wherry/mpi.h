@@ -1,14 +1,14 @@
 /* wherry_mpi: messages, all-reduce and halo exchange for device memory. It is a library of its own,
  * built against your MPI. The rules in <wherry/wherry.h> hold, with these additions.
  *
- * Order.  An operation takes its data after the work that is queued on its stream so far, and later
- *   work may overwrite that data at once. What it receives is there for the work that is queued on
- *   the same stream after its finish. No operation can be captured in a graph.
- * Progress.  Under MPI_THREAD_MULTIPLE a thread moves all operations along. At lower levels they
- *   move only inside this library's calls, so finish them before you block in MPI yourself.
- * Threads.  Every function here counts as an MPI call for MPI's rules on threads.
- * Collective.  All ranks make such calls in the same order. Set-up calls block, and if one fails on
- *   any rank it fails on all. */
+ * Ownership.  A request or a halo has one owner, so there is no retain. Each keeps its
+ * communicator. Order.  An operation takes its data after the work that is queued on its stream so
+ * far, and later work may overwrite that data at once. What it receives is there for the work that
+ * is queued on the same stream after its finish. No operation can be captured in a graph. Progress.
+ * Under MPI_THREAD_MULTIPLE a thread moves all operations along. At lower levels they move only
+ * inside this library's calls, so finish them before you block in MPI yourself. Threads.  Every
+ * function here counts as an MPI call for MPI's rules on threads. Collective.  All ranks make such
+ * calls in the same order. Set-up calls block, and if one fails on any rank it fails on all. */
 #ifndef WHERRY_MPI_H
 #define WHERRY_MPI_H
 

@@ -9,6 +9,11 @@
  * Blocking.  A call that takes a stream queues work and returns; it waits only if the queue is
  *   full. Calls that wait for the device say "Blocks".
  * Threads.  Any function may be called from any thread, on any object, at the same time.
+ * Structs.  One that starts with `struct_size`, or that only the library makes, may grow in later
+ *   versions. Every other keeps its layout. Names that end in an underscore are private.
+ *
+ * Four headers are included by name: <wherry/gl.h>, <wherry/mpi.h>, <wherry/native.h> and
+ * <wherry/opencl.h>.
  */
 #ifndef WHERRY_WHERRY_H
 #define WHERRY_WHERRY_H

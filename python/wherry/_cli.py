@@ -90,7 +90,7 @@ def _split_off_program(words: list[str]) -> tuple[list[str], list[str]]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="wherry", description="Run CUDA C on a GPU or the CPU.")
+    parser = argparse.ArgumentParser(prog="wherry", description="Run kernels on a GPU or the CPU.")
     parser.add_argument("--version", action="version", version=f"wherry {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("devices", help="list the devices, and say why a back end is absent")
@@ -101,7 +101,7 @@ def main() -> int:
         "                  (script.py | -m module | -c code) [argument ...]",
         allow_abbrev=False,
     )
-    run.add_argument("--device", help="cpu, cuda, cuda:1 or the like; sets WHERRY_DEVICE")
+    run.add_argument("--device", help="cpu, cuda:1, opencl or the like; sets WHERRY_DEVICE")
     run.add_argument(
         "--check", action="store_true", help="report races and bad accesses; sets WHERRY_CHECK"
     )
