@@ -32,6 +32,10 @@ static wh_group *new_group(size_t size, wh_ptr *memory)
     }
     wh_group *group = NULL;
     OK(wh_group_create(streams, MEMBERS, &group));
+    assert_ptr_equal(wh_group_retain(group), group);
+    wh_group_release(group);
+    assert_ptr_equal(wh_group_stream(group, MEMBERS - 1), streams[MEMBERS - 1]);
+    assert_null(wh_group_stream(group, MEMBERS));
     return group;
 }
 

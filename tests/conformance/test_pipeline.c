@@ -6,6 +6,8 @@ static wh_pipeline *new_pipeline(const wh_pipeline_options *options)
 {
     wh_pipeline *pipeline = NULL;
     OK(wh_pipeline_create(stream, options, &pipeline));
+    assert_ptr_equal(wh_pipeline_retain(pipeline), pipeline);
+    wh_pipeline_release(pipeline);
     return pipeline;
 }
 

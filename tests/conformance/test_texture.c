@@ -31,6 +31,8 @@ static wh_texture *new_texture(const wh_texture_options *options)
 {
     wh_texture *texture = NULL;
     OK(wh_texture_create(context, options, &texture));
+    assert_ptr_equal(wh_texture_retain(texture), texture);
+    wh_texture_release(texture);
     return texture;
 }
 
@@ -67,6 +69,8 @@ TEST(objects_may_be_released_while_their_work_is_queued)
     wh_texture *texture = new_texture(TEXTURE(.image = from));
     wh_surface *surface = NULL;
     OK(wh_surface_create(to, &surface));
+    assert_ptr_equal(wh_surface_retain(surface), surface);
+    wh_surface_release(surface);
     OK(copy_rows((wh_region){.image = from}, (wh_region){.host = matrix}, 3, 2));
     wh_ptr result = device_memory(sizeof expected);
 

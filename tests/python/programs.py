@@ -1,5 +1,6 @@
 """Building and running whole programs."""
 
+import os
 import re
 import struct
 import subprocess
@@ -11,8 +12,16 @@ import numpy as np
 ROOT = Path(__file__).parents[2]
 
 
+def attempt(*command, **environment):
+    """Runs a program to its end, whatever its status, with keywords as environment variables."""
+    env = os.environ | environment
+    return subprocess.run(
+        command, env=env, capture_output=True, text=True, timeout=300, check=False
+    )
+
+
 def run(*command, status=0):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+    done = attempt(*command)
     assert done.returncode == status, done.stderr
     return done
 

@@ -1,7 +1,6 @@
 """`wherry run --check`. The programs are in check/, and its harness says how to add one."""
 
 import functools
-import os
 import re
 import signal
 import subprocess
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from check.harness import HEADING, read_expectations
-from programs import ROOT, build, read_png
+from programs import ROOT, attempt, build, read_png
 
 import wherry
 
@@ -21,10 +20,7 @@ CHECK = sys.executable, "-m", "wherry", "run", "--check"
 
 
 def run(*command, device=DEVICE.id, **environment):
-    environment = os.environ | {"WHERRY_DEVICE": device} | environment
-    return subprocess.run(
-        command, env=environment, capture_output=True, text=True, timeout=300, check=False
-    )
+    return attempt(*command, WHERRY_DEVICE=device, **environment)
 
 
 def findings(text):

@@ -1,11 +1,11 @@
 """The wherry command, install(), and how a process ends."""
 
 import os
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from programs import attempt
 
 import wherry
 
@@ -26,14 +26,7 @@ def rival(tmp_path):
 
 
 def command(*words, interpreter=(), **environment):
-    return subprocess.run(
-        [sys.executable, *interpreter, "-m", "wherry", *words],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=False,
-    )
+    return attempt(sys.executable, *interpreter, "-m", "wherry", *words, **environment)
 
 
 def test_devices_lists_every_back_end(context):

@@ -1,7 +1,6 @@
 """pyopencl's OpenGL objects, natively where the driver will and by copy."""
 
 import functools
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ import opengl
 import pytest
 from numpy.testing import assert_array_equal
 from opengl import noise
+from programs import run
 
 import pyopencl as cl
 from pyopencl.tools import get_gl_sharing_context_properties
@@ -162,9 +162,7 @@ def test_mistakes_are_named():
 def test_a_driver_that_shares(run_python, tmp_path):
     """PoCL does not, so a layer stands in. It refuses the last buffer, which is then copied."""
     here, layer = Path(__file__).parent, tmp_path / "layer.so"
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-o", layer, here / "gl_sharing_layer.c", "-lGL"], check=True
-    )
+    run("cc", "-shared", "-fPIC", "-o", layer, here / "gl_sharing_layer.c", "-lGL")
     done = run_python(
         f"""
         import sys

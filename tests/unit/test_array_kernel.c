@@ -8,6 +8,8 @@ static wh_array_kernel *kernel_from(const wh_array_kernel_source *source)
 {
     wh_array_kernel *kernel = NULL;
     OK(wh_array_kernel_create(source, &kernel));
+    assert_ptr_equal(wh_array_kernel_retain(kernel), kernel);
+    wh_array_kernel_release(kernel);
     return kernel;
 }
 

@@ -1,6 +1,6 @@
 /* Drives a pipeline's staging threads through the cpu back end, where the sanitizers see them. */
 #include "base/util.h"
-#include "core/context.h"
+#include "staging_cpu.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -13,38 +13,13 @@
 /* Chunks of several pieces, of which the last is short, as is the last chunk. */
 enum { ITEMS = 600011, CHUNK_ITEMS = 50021, ITEM_BYTES = 7, BYTES = ITEMS * ITEM_BYTES };
 
-static wh_context *context;
-static whi_backend staging_cpu;
-static atomic_int copies_before_failure;
 static unsigned char original[BYTES], in[BYTES], out[BYTES];
 
-static wh_status failing_copy(void *stream, const whi_copy *copy)
+static int set_up(void **state)
 {
-    if (--copies_before_failure == 0)
-        return whi_fail(WH_ERROR_SYSTEM, "the bus is on fire");
-    return whi_cpu_backend.copy(stream, copy);
-}
-
-static int open_context(void **state)
-{
-    (void)state;
-    setenv("WHERRY_THREADS", "4", 1);
-    if (wh_context_open("cpu", &context) != WH_OK)
-        return 1;
-    staging_cpu = whi_cpu_backend;
-    staging_cpu.copy = failing_copy;
-    context->backend = &staging_cpu;
-    context->device->info.shares_host_memory = false;
     for (uint32_t i = 0; i < BYTES; i++)
         original[i] = (unsigned char)(i * 2654435761U >> 24 | 1);
-    return 0;
-}
-
-static int close_context(void **state)
-{
-    (void)state;
-    wh_context_release(context);
-    return 0;
+    return open_context(state);
 }
 
 /* Moves the items to the output, and leaves zeros. A slow chunk sends the crew to sleep. */
@@ -120,5 +95,5 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_piece_arrives),
                                        cmocka_unit_test(a_cancelled_run_finishes_its_queued_chunks),
                                        cmocka_unit_test(a_failed_copy_loses_nothing)};
-    return cmocka_run_group_tests(tests, open_context, close_context);
+    return cmocka_run_group_tests(tests, set_up, close_context);
 }

@@ -2,7 +2,7 @@
  */
 #include "base/util.h"
 #include "core/buffer.h"
-#include "core/context.h"
+#include "staging_cpu.h"
 
 #include <semaphore.h>
 #include <setjmp.h>
@@ -11,37 +11,6 @@
 #include <string.h>
 
 #include <cmocka.h>
-
-static wh_context *context;
-static whi_backend staging_cpu;
-static atomic_int copies_before_failure;
-
-static wh_status failing_copy(void *stream, const whi_copy *copy)
-{
-    if (--copies_before_failure == 0)
-        return whi_fail(WH_ERROR_SYSTEM, "the bus is on fire");
-    return whi_cpu_backend.copy(stream, copy);
-}
-
-static int open_context(void **state)
-{
-    (void)state;
-    setenv("WHERRY_THREADS", "4", 1);
-    if (wh_context_open("cpu", &context) != WH_OK)
-        return 1;
-    staging_cpu = whi_cpu_backend;
-    context->device->info.shares_host_memory = false;
-    staging_cpu.copy = failing_copy;
-    context->backend = &staging_cpu;
-    return 0;
-}
-
-static int close_context(void **state)
-{
-    (void)state;
-    wh_context_release(context);
-    return 0;
-}
 
 static unsigned char *noise(size_t size)
 {
