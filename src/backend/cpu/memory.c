@@ -1,5 +1,6 @@
 #include "backend/cpu/cpu.h"
 
+#include "backend/cpu/watch/twin.h"
 #include "backend/watch.h"
 #include "base/util.h"
 
@@ -10,39 +11,48 @@
  * do so abound. The margins keep them from corrupting the heap. */
 enum { SMALL_MARGIN = WHI_CPU_ALIGNMENT, MAPPED_MARGIN = 64 << 10, LEAST_MAPPED = 128 << 10 };
 
-/* Under the checker the host gets a second mapping, which can be protected from it alone. */
-static bool wants_two_views(const whi_memory *memory)
-{
-    return whi_cpu_instruments &&
-           (memory->kind == WH_MEMORY_PINNED || memory->kind == WH_MEMORY_MAPPED);
-}
-
 static bool is_mapped(const whi_memory *memory)
 {
-    return memory->size >= LEAST_MAPPED || wants_two_views(memory);
+    return memory->size >= LEAST_MAPPED;
 }
 
-static size_t margin_of(const whi_memory *memory)
+static size_t extent_of(const whi_memory *memory, size_t margin)
 {
-    return is_mapped(memory) ? MAPPED_MARGIN : SMALL_MARGIN;
+    return whi_round_up(memory->size, WHI_CPU_ALIGNMENT) + 2 * margin;
 }
 
-static size_t extent_of(const whi_memory *memory)
+static bool allocate_twins(whi_memory *memory)
 {
-    return whi_round_up(memory->size, WHI_CPU_ALIGNMENT) + 2 * margin_of(memory);
+    whi_twins twins;
+    if (!whi_cpu_instruments ||
+        (memory->kind != WH_MEMORY_PINNED && memory->kind != WH_MEMORY_MAPPED) ||
+        !whi_twins_map(extent_of(memory, MAPPED_MARGIN), &twins))
+        return false;
+    memory->address = (uintptr_t)twins.device + MAPPED_MARGIN;
+    memory->host = twins.host + MAPPED_MARGIN;
+    return true;
 }
 
-static char *allocate(const whi_memory *memory)
+static char *map(size_t extent)
 {
-    size_t extent = extent_of(memory);
-    if (!is_mapped(memory))
-        return aligned_alloc(WHI_CPU_ALIGNMENT, extent);
-    int sharing = wants_two_views(memory) ? MAP_SHARED : MAP_PRIVATE;
-    char *start = mmap(NULL, extent, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
+    char *start = mmap(NULL, extent, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED)
         return NULL;
     madvise(start, extent, MADV_HUGEPAGE);
     return start;
+}
+
+static bool allocate(whi_memory *memory)
+{
+    size_t margin = is_mapped(memory) ? MAPPED_MARGIN : SMALL_MARGIN;
+    size_t extent = extent_of(memory, margin);
+    char *start = is_mapped(memory) ? map(extent) : aligned_alloc(WHI_CPU_ALIGNMENT, extent);
+    if (!start)
+        return false;
+    memory->address = (uintptr_t)start + margin;
+    if (memory->kind != WH_MEMORY_DEVICE)
+        memory->host = start + margin;
+    return true;
 }
 
 static bool counts_as_device_memory(const whi_memory *memory)
@@ -68,30 +78,25 @@ wh_status whi_cpu_memory_acquire(void *context, unsigned flags, whi_memory *memo
     whi_cpu_context *self = context;
     uint64_t counted = counts_as_device_memory(memory) ? memory->size : 0;
     uint64_t others = atomic_fetch_add(&self->allocated, counted);
-    char *start = others + memory->size <= whi_cpu_memory_total() ? allocate(memory) : NULL;
-    if (!start) {
-        self->allocated -= counted;
-        return whi_fail(WH_ERROR_MEMORY, "cannot allocate memory: out of memory");
-    }
-    memory->address = (uintptr_t)start + margin_of(memory);
-    char *second =
-        wants_two_views(memory) ? mremap(start, 0, extent_of(memory), MREMAP_MAYMOVE) : MAP_FAILED;
-    if (memory->kind != WH_MEMORY_DEVICE)
-        memory->host = (second != MAP_FAILED ? second : start) + margin_of(memory);
-    return WH_OK;
+    if (others + memory->size <= whi_cpu_memory_total() &&
+        (allocate_twins(memory) || allocate(memory)))
+        return WH_OK;
+    self->allocated -= counted;
+    return whi_fail(WH_ERROR_MEMORY, "cannot allocate memory: out of memory");
 }
 
 void whi_cpu_memory_release(void *context, const whi_memory *memory)
 {
     if (memory->kind == WH_MEMORY_REGISTERED)
         return;
-    char *start = (char *)(uintptr_t)memory->address - margin_of(memory);
-    if (memory->host && (uintptr_t)memory->host != memory->address)
-        munmap((char *)memory->host - margin_of(memory), extent_of(memory));
-    if (is_mapped(memory))
-        munmap(start, extent_of(memory));
+    char *first = (char *)(uintptr_t)memory->address, *host = memory->host;
+    size_t mapped_extent = extent_of(memory, MAPPED_MARGIN);
+    if (host && host != first)
+        whi_twins_unmap((whi_twins){first - MAPPED_MARGIN, host - MAPPED_MARGIN, mapped_extent});
+    else if (is_mapped(memory))
+        munmap(first - MAPPED_MARGIN, mapped_extent);
     else
-        free(start);
+        free(first - SMALL_MARGIN);
     if (counts_as_device_memory(memory))
         ((whi_cpu_context *)context)->allocated -= memory->size;
 }

@@ -109,6 +109,24 @@ static bool meets(const loan *self, const whi_footprint *bytes)
     return whi_footprints_meet(&self->bytes, bytes, &(uint64_t){0});
 }
 
+/* Whether the device gets at the memory without the host's page tables: by the bus, or on the CPU
+ * through a second mapping. Other memory can only be protected once the work has ended. */
+static bool is_bypassed(const loan *self)
+{
+    const whi_block *block = self->block;
+    if (!block || block->kind == WH_MEMORY_MANAGED)
+        return false;
+    if (block->backend == WH_BACKEND_CPU)
+        return block->memory.address != (uintptr_t)block->memory.host;
+    return block->backend == WH_BACKEND_CUDA;
+}
+
+/* Whether its wire can stay while more work uses the memory. */
+static bool keeps_wire(const loan *self)
+{
+    return is_bypassed(self) && self->block->kind != WH_MEMORY_REGISTERED;
+}
+
 void whi_loans_make_way(const whi_footprint *bytes, bool writes, const whi_deed *deed)
 {
     for (unsigned i = loan_count; i-- > 0;) {
@@ -118,8 +136,7 @@ void whi_loans_make_way(const whi_footprint *bytes, bool writes, const whi_deed 
         if (each->kind == WHI_LOAN_SOURCE &&
             (writes || whi_footprint_covers(bytes, &each->bytes))) {
             end(each, deed->site, "it is used again");
-        } else if (!each->block || each->block->backend == WH_BACKEND_OPENCL ||
-                   each->block->kind == WH_MEMORY_REGISTERED) {
+        } else if (!keeps_wire(each)) {
             whi_tripwire_lift(each->wire);
             each->wants_wire = false;
         }
@@ -152,9 +169,8 @@ static bool extend(whi_loan_kind kind, const whi_footprint *bytes, const whi_dee
     for (loan *each = loans; each < loans + loan_count; each++) {
         if (each->kind == kind && each->deed.moment.lane == deed->moment.lane &&
             (each->wire || each->deed.site == deed->site) &&
-            memcmp(&each->bytes, bytes, sizeof *bytes) == 0 && each->block &&
-            each->block->backend != WH_BACKEND_OPENCL &&
-            each->block->kind != WH_MEMORY_REGISTERED) {
+            memcmp(&each->bytes, bytes, sizeof *bytes) == 0 &&
+            (kind == WHI_LOAN_MAPPED || keeps_wire(each))) {
             each->deed = *deed;
             return true;
         }
@@ -206,18 +222,6 @@ void whi_loans_cancel(uint64_t first, uint64_t last)
             drop(&loans[i]);
 }
 
-/* Whether the device gets at the memory without the host's page tables: by the bus, or on the CPU
- * through a second mapping. Other memory can only be protected once the work has ended. */
-static bool is_bypassed(const loan *self)
-{
-    const whi_block *block = self->block;
-    if (!block || block->kind == WH_MEMORY_MANAGED)
-        return false;
-    if (block->backend == WH_BACKEND_CPU)
-        return block->memory.address != (uintptr_t)block->memory.host;
-    return block->backend == WH_BACKEND_CUDA;
-}
-
 /* The pages of a wire hold nothing but the loan's own buffer. False if there are none. */
 static bool find_pages(const loan *self, uint64_t *start, uint64_t *end)
 {
@@ -229,7 +233,7 @@ static bool find_pages(const loan *self, uint64_t *start, uint64_t *end)
     if (self->kind == WHI_LOAN_DESTINATION)
         return *start < *end && (owns_edges || whi_footprint_is_solid(&self->bytes)) &&
                !(self->block && self->block->kind == WH_MEMORY_MANAGED);
-    return *start < *end && owns_edges && self->block->kind != WH_MEMORY_REGISTERED;
+    return *start < *end && keeps_wire(self);
 }
 
 static bool wants_wire(const loan *self, uint64_t first, uint64_t last)
@@ -346,10 +350,13 @@ void whi_loans_on_trip(const whi_trip *trip)
     for (loan *each = loans; each < loans + loan_count; each++) {
         if (!each->wire || !meets(each, &(whi_footprint){trip->start, trip->end}))
             continue;
-        if (each->kind != WHI_LOAN_SOURCE)
-            report_use(each, site);
-        else if (trip->may_write)
+        if (each->kind == WHI_LOAN_SOURCE && !trip->may_write)
+            continue;
+        whi_tripwire_lift(each->wire);
+        if (each->kind == WHI_LOAN_SOURCE)
             each->change_site = site;
+        else
+            report_use(each, site);
     }
     whi_check_leave();
 }

@@ -167,7 +167,7 @@ static const char *fix_for(const target *meant)
     return "test the index against the array's length, or make the array larger";
 }
 
-static void describe_stray(const whi_probe *probe, const whi_access *access,
+static void describe_stray(const whi_probe *probe, const whi_kernel_access *access,
                            const whi_region *landing, const whi_trail *last, whi_misstep *misstep,
                            whi_text *what)
 {
@@ -188,8 +188,8 @@ static void describe_stray(const whi_probe *probe, const whi_access *access,
     misstep->buffer = meant.region ? &meant.region->extent : NULL;
 }
 
-void whi_misstep_access(const whi_probe *probe, const whi_access *access, const whi_region *landing,
-                        const whi_trail *last)
+void whi_misstep_access(const whi_probe *probe, const whi_kernel_access *access,
+                        const whi_region *landing, const whi_trail *last)
 {
     whi_survey *survey = probe->survey;
     if (!is_news(survey, access->code))

@@ -184,7 +184,7 @@ static bool has_stack_to_spare(const whi_probe *probe)
 }
 
 /* Finds what the access starts in, if the kernel may use that, and reports it if it strays. */
-static bool find_shared_by_all(const whi_probe *probe, const whi_access *access,
+static bool find_shared_by_all(const whi_probe *probe, const whi_kernel_access *access,
                                const whi_trail *last, whi_stretch *found, whi_byte_set **bytes)
 {
     whi_survey *survey = probe->survey;
@@ -207,7 +207,7 @@ static bool find_shared_by_all(const whi_probe *probe, const whi_access *access,
     return is_allowed;
 }
 
-static bool find_recent(const whi_probe *probe, const whi_access *access, whi_trail *found)
+static bool find_recent(const whi_probe *probe, const whi_kernel_access *access, whi_trail *found)
 {
     for (size_t i = 0; i < whi_min(probe->recent_count, WHI_PROBE_RECENTS); i++) {
         const whi_trail *recent = &probe->recents[i];
@@ -221,7 +221,7 @@ static bool find_recent(const whi_probe *probe, const whi_access *access, whi_tr
     return false;
 }
 
-static bool find_anew(whi_probe *probe, const whi_access *access, const whi_trail *last,
+static bool find_anew(whi_probe *probe, const whi_kernel_access *access, const whi_trail *last,
                       whi_trail *found)
 {
     whi_stretch place;
@@ -243,7 +243,7 @@ static bool find_anew(whi_probe *probe, const whi_access *access, const whi_trai
 void whi_probe_follow(whi_trail *trail, uintptr_t key, uintptr_t address, uint64_t size)
 {
     whi_probe *probe = whi_own_probe;
-    const whi_access access = {address, size, key % WHI_TOUCH_KINDS, key / WHI_TOUCH_KINDS};
+    const whi_kernel_access access = {address, size, key % WHI_TOUCH_KINDS, key / WHI_TOUCH_KINDS};
     whi_trail found;
     if (!find_recent(probe, &access, &found) &&
         !find_anew(probe, &access, trail->key == key ? trail : NULL, &found))

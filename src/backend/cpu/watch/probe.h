@@ -31,12 +31,12 @@ typedef struct whi_probe {
     whi_trail trails[WHI_PROBE_TRAILS];
 } whi_probe;
 
-typedef struct whi_access {
+typedef struct whi_kernel_access {
     uintptr_t address;
     uint64_t size;
     whi_touch how;
     uintptr_t code; /* where its hook returns to */
-} whi_access;
+} whi_kernel_access;
 
 extern _Thread_local whi_probe *whi_own_probe;
 
@@ -81,8 +81,8 @@ whi_stretch whi_probe_variable(const whi_probe *probe, const whi_module_variable
 /* Reports an access that is not wholly inside memory that the kernel may use. `landing` is the
  * buffer that it starts in, or NULL, and `last` the instruction's trail. Needs the survey's lock.
  */
-void whi_misstep_access(const whi_probe *probe, const whi_access *access, const whi_region *landing,
-                        const whi_trail *last);
+void whi_misstep_access(const whi_probe *probe, const whi_kernel_access *access,
+                        const whi_region *landing, const whi_trail *last);
 
 /* Reports two threads of the calling processor's block that wait at different barriers. */
 void whi_misstep_barrier(const whi_cpu_fiber *one, const whi_cpu_fiber *other);
