@@ -19,6 +19,7 @@ typedef struct range {
 
 typedef struct wire {
     range pages;
+    uintptr_t second_page, last_page; /* as it was set */
     whi_wire name;
     int protection;
 } wire;
@@ -42,11 +43,15 @@ static bool overlaps(const range *self, uintptr_t start, uintptr_t end)
     return start < self->end && self->start < end;
 }
 
-static void lift(wire *self)
+/* Gives up all of a wire, or pages at one end. They are opened first, since a system call that
+ * finds no wire listed goes ahead without the lock. */
+static void give_up(wire *self, uintptr_t start, uintptr_t end)
 {
-    uintptr_t start = self->pages.start, end = self->pages.end;
     mprotect((void *)start, end - start, PROT_READ | PROT_WRITE);
-    self->pages.end = 0;
+    if (end < self->pages.end)
+        self->pages.start = end;
+    else
+        self->pages.end = start > self->pages.start ? start : 0;
     while (wires_used && !wires[wires_used - 1].pages.end)
         wires_used--;
     for (const wire *other = wires; other < wires + wires_used; other++) {
@@ -56,12 +61,24 @@ static void lift(wire *self)
     }
 }
 
+static void lift(wire *self)
+{
+    give_up(self, self->pages.start, self->pages.end);
+}
+
+/* A page at either end may hold other data too, whose use should not cost the rest. */
+static void give_way(wire *self, uintptr_t start, uintptr_t end)
+{
+    give_up(self, start >= self->last_page ? self->last_page : self->pages.start,
+            end <= self->second_page ? self->second_page : self->pages.end);
+}
+
 static bool lift_in_the_way(uintptr_t start, uintptr_t end, bool may_write)
 {
     bool found = false;
     for (wire *each = wires; each < wires + wires_used; each++) {
         if (overlaps(&each->pages, start, end) && (may_write || each->protection == PROT_NONE)) {
-            lift(each);
+            give_way(each, start, end);
             found = true;
         }
     }
@@ -196,6 +213,8 @@ whi_wire whi_tripwire_set(uintptr_t start, uintptr_t end, bool allows_reads)
         wire *self = &wires[index];
         self->name = ++wires_made * MOST_WIRES + index;
         self->protection = allows_reads ? PROT_READ : PROT_NONE;
+        self->second_page = start + (uintptr_t)getpagesize();
+        self->last_page = end - (uintptr_t)getpagesize();
         self->pages.start = start;
         self->pages.end = end;
         wires_used = (unsigned)whi_max(wires_used, index + 1);

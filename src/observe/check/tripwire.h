@@ -19,7 +19,7 @@ typedef struct whi_trip {
     size_t stack_left;       /* if it is on a stack for signals, which may be small; else 0 */
 } whi_trip;
 
-/* Called on the thread that tripped, once the wires are lifted. That may be in a signal
+/* Called on the thread that tripped, once the wires are out of its way. That may be in a signal
  * handler, but one that stopped the thread at a use of a copy's memory: so not inside malloc. */
 void whi_tripwires_start(void (*on_trip)(const whi_trip *trip));
 
