@@ -38,6 +38,7 @@ struct whi_block {
     /* contents.c */
     bool is_defined;       /* every byte has been written, or may have been */
     bool is_scattered;     /* written by a kernel with atomics, which may fill only a part */
+    bool was_opaque;       /* a kernel has taken it for what may be structs */
     uint64_t defined_end;  /* all bytes below it are */
     whi_byte_set *defined; /* NULL if no others are */
     uint64_t row_bytes, row_pitch;

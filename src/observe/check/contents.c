@@ -6,8 +6,8 @@
 
 #include <inttypes.h>
 
-/* The most that a compiler pads a struct with, and one more. */
-enum { PADDING_BYTES = 16 };
+/* Padding is shorter than the struct's alignment. */
+enum { SCALAR_ALIGNMENT = 8, VECTOR_ALIGNMENT = 16, WIDEST_ALIGNMENT = 128 };
 
 /* For each reach, the tick of the last operation that may have written anywhere in it. */
 static uint64_t blurred[WH_EXPOSURE_ADDRESS + 1];
@@ -120,13 +120,24 @@ static bool is_pitch_padding(const whi_block *block, uint64_t start, uint64_t en
            end <= whi_round_up(start, block->row_pitch);
 }
 
+static bool holds_numbers(const whi_block *block)
+{
+    return block->dtype < WH_STRUCT && wh_dtype_size(block->dtype) > 1;
+}
+
+/* Whether rounding up to at most `alignment` explains the gap. */
+static bool is_rounding(uint64_t start, uint64_t end, uint64_t alignment)
+{
+    return end - start < whi_min(end & -end, alignment);
+}
+
 /* Kernels write a struct field by field, which leaves short gaps all through an array of them. */
 static bool is_struct_padding(const whi_block *block, uint64_t start, uint64_t end)
 {
-    bool holds_numbers = block->dtype < WH_STRUCT && wh_dtype_size(block->dtype) > 1;
-    if (end - start >= PADDING_BYTES || holds_numbers || !start)
+    if (end - start >= VECTOR_ALIGNMENT || holds_numbers(block) || !start)
         return false;
-    return end < block->size || block->defined_end < start;
+    return end < block->size || block->defined_end < start ||
+           (block->dtype == WH_STRUCT && is_rounding(start, end, SCALAR_ALIGNMENT));
 }
 
 /* Whether it finds a run of bytes that the download should not have taken. */
@@ -144,13 +155,24 @@ static bool find_gap(const whi_access *from, uint64_t *start, uint64_t *end)
     return false;
 }
 
+/* A lone struct, or a widely aligned one, looks just like an array whose end was missed. */
+static const char *doubt_about_gap(const whi_block *block, uint64_t start)
+{
+    bool may_hold_structs =
+        block->dtype == WH_STRUCT || (block->was_opaque && !holds_numbers(block));
+    if (may_hold_structs &&
+        is_rounding(start, next(block, start, block->size, true), WIDEST_ALIGNMENT))
+        return "that is fine if those bytes are a struct's padding";
+    return doubt_about(block);
+}
+
 void whi_contents_download(const whi_access *from, const whi_deed *deed)
 {
     whi_block *block = from->block;
     uint64_t start = 0, end = 0;
     if (!is_tracked(block) || !find_gap(from, &start, &end) || whi_work_may_write(block, deed))
         return;
-    const char *doubt = doubt_about(block);
+    const char *doubt = doubt_about_gap(block, start);
     whi_finding finding = {"uninitialized", !doubt, {deed->site, block->site}};
     if (!whi_finding_open(&finding,
                           "a download takes bytes %" PRIu64 " to %" PRIu64

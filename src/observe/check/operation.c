@@ -43,10 +43,11 @@ static void add_pointer(whi_work *work, const wh_context *context, const whi_op 
            sizeof address);
     whi_spot spot = whi_block_find(address);
     if (spot.block && spot.block->buffer) {
-        bool is_const = whi_outline_of(kernel)->pointees[index].is_const;
+        whi_pointee pointee = whi_outline_of(kernel)->pointees[index];
+        spot.block->was_opaque |= pointee.is_opaque;
         whi_work_add(work, (whi_access){spot.block,
                                         {spot.offset, spot.offset + 1},
-                                        .writes = !is_const,
+                                        .writes = !pointee.is_const,
                                         .is_guess = true});
         whi_check_dtype(kernel, index, spot.block, work->deed.site);
         return;

@@ -56,6 +56,7 @@ static whi_pointee read_pointee(const whi_tokens *tokens, const whi_parameter *p
         is_plain &= dtype || whi_token_in(token, "const volatile global __global constant "
                                                  "__constant pycuda :: complex < >");
     }
+    pointee.is_opaque = !is_plain;
     if (!is_plain || levels != 1)
         pointee.dtype = WH_DTYPE_AUTO;
     return levels > 1 ? (whi_pointee){0} : pointee;
@@ -84,6 +85,7 @@ static void read_pointees(const whi_tokens *tokens, const wh_kernel *kernel, whi
              known++) {
             whi_pointee read = read_pointee(tokens, &one);
             known->is_const = read.is_const && (is_first || known->is_const);
+            known->is_opaque |= read.is_opaque;
             known->dtype = is_first || known->dtype == read.dtype ? read.dtype : WH_DTYPE_AUTO;
         }
         is_first = false;

@@ -7,6 +7,7 @@
 /* Zeroed, it says nothing. The source is read without its macros and typedefs. */
 typedef struct whi_pointee {
     bool is_const;
+    bool is_opaque; /* it may be a struct */
     wh_dtype dtype; /* of each lane, for a vector */
 } whi_pointee;
 
