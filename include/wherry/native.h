@@ -115,8 +115,9 @@ WH_API void wh_buffer_hint(wh_buffer *buffer, wh_dtype dtype, unsigned flags);
  * It sets environment variables, so that child processes write to the same file. */
 WH_API WH_MUST_USE wh_status wh_trace_start(bool *is_on);
 
-/* Ends the trace, if any, and writes it, as exit otherwise does: for a process that leaves by _exit
- * or exec. Blocks for up to a second for queued work. */
-WH_API void wh_trace_finish(void);
+/* Has the checker judge the work that is still queued, and ends the trace and writes it, as exit
+ * otherwise does: for a process that leaves by _exit or exec. Blocks for up to three seconds for
+ * that work. Does nothing if both are off. */
+WH_API void wh_finish_reports(void);
 
 #endif

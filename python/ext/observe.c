@@ -1,5 +1,5 @@
-/* Tells the checker and the tracer which line of the program a call came from, and starts and ends
- * the trace. */
+/* Tells the checker and the tracer which line of the program a call came from, starts the trace,
+ * and ends both. */
 #include "ext.h"
 
 #include <frameobject.h>
@@ -133,10 +133,10 @@ static PyObject *start_trace(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ar
                          run ? run : "");
 }
 
-static PyObject *finish_trace(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+static PyObject *finish_reports(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
 {
     PyThreadState *paused = whpy_pause();
-    wh_trace_finish();
+    wh_finish_reports();
     whpy_resume(paused);
     Py_RETURN_NONE;
 }
@@ -145,14 +145,15 @@ static PyMethodDef functions[] = {
     WHPY_METHOD("start_trace", start_trace, METH_NOARGS,
                 "Start the trace that WHERRY_TRACE asks for. Gives the variables by which child\n"
                 "processes join it, and none if there is no trace."),
-    WHPY_METHOD("finish_trace", finish_trace, METH_NOARGS, "End the trace, and write it."),
+    WHPY_METHOD("finish_reports", finish_reports, METH_NOARGS,
+                "Check the work that is still queued, and write the trace."),
     {0},
 };
 
 int whpy_add_observe(PyObject *module)
 {
     /* After an uncaught KeyboardInterrupt Python dies of the signal, without C's exit handlers. */
-    Py_AtExit(wh_trace_finish);
+    Py_AtExit(wh_finish_reports);
     whpy_wants_sources = getenv("WHERRY_CHECK") || getenv("WHERRY_TRACE");
     wh_set_source_hook(current_source);
     return (file_names = PyDict_New()) ? PyModule_AddFunctions(module, functions) : -1;

@@ -14,8 +14,8 @@ _EXIT_PATIENCE_SECONDS = 5.0
 def start() -> None:
     _point_at_nvidia_wheels()
     atexit.register(_finish, os.getpid())
-    if start_trace():
-        _finish_trace_before_leaving()
+    if start_trace() or os.environ.get("WHERRY_CHECK") == "1":
+        _report_before_leaving()
 
 
 def start_trace() -> bool:
@@ -25,12 +25,12 @@ def start_trace() -> bool:
     return bool(variables)
 
 
-def _finish_trace_before_leaving() -> None:
+def _report_before_leaving() -> None:
     """The forked workers of multiprocessing leave by os._exit, which runs no exit handler."""
     leave = os._exit
 
     def finish_and_leave(status: int) -> NoReturn:
-        _core.finish_trace()
+        _core.finish_reports()
         leave(status)
 
     os._exit = finish_and_leave

@@ -1,5 +1,7 @@
 #include "core/observer.h"
 
+#include <wherry/native.h>
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -22,6 +24,12 @@ static void finish(void)
 {
     for (size_t i = 0; i < watching_count && getpid() == starter; i++)
         watching[i]->finish();
+}
+
+void wh_finish_reports(void)
+{
+    for (size_t i = 0; i < offered_count; i++)
+        offered[i]->finish();
 }
 
 static void start(void)

@@ -89,7 +89,8 @@ typedef struct whi_observer {
     wh_status (*start)(bool *watches);
     void (*before)(const whi_act *act, whi_memo *memo);
     void (*after)(const whi_act *act, whi_memo *memo);
-    /* At the exit of the process that started it. Other threads may still be acting. */
+    /* As the process ends, perhaps more than once, and even if it does not watch. Other threads
+     * may still be acting. */
     void (*finish)(void);
 } whi_observer;
 

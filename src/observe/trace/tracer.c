@@ -115,7 +115,7 @@ static void finish_at_once(void)
     finish_within(0);
 }
 
-void wh_trace_finish(void)
+static void finish(void)
 {
     thread_state *thread = output.path.text[0] ? this_thread() : NULL;
     if (!thread)
@@ -201,7 +201,7 @@ static void open_context(wh_context *context)
 {
     static unsigned backends_seen;
     unsigned backend = 1U << context->device->info.backend;
-    if (!(backends_seen & backend) && atexit(wh_trace_finish) == 0)
+    if (!(backends_seen & backend) && atexit(finish) == 0)
         backends_seen |= backend;
     whi_signals_catch(finish_at_once, is_busy);
     whi_traced_stream_of(trace, &context->default_stream);
@@ -251,6 +251,6 @@ static void after(const whi_act *act, whi_memo *memo)
 
 __attribute__((constructor)) static void offer(void)
 {
-    static const whi_observer tracer = {wh_trace_start, before, after, wh_trace_finish};
+    static const whi_observer tracer = {wh_trace_start, before, after, finish};
     whi_observer_offer(&tracer);
 }
