@@ -70,6 +70,16 @@ def test_wasteful_transfers_and_compiles_are_named():
     assert "overlap: none" in run.summary
 
 
+def test_one_large_upload_has_nothing_to_take_turns_with():
+    run = Traced("""
+        stream.upload(wherry.Buffer(1 << 23), np.ones(1 << 23, np.uint8))
+        for _ in range(8):
+            kernel(cell, 200_000)
+            stream.download(np.zeros(1, np.float32), cell)
+        """)
+    assert run.advice == []
+
+
 def test_their_twins_are_left_alone():
     run = Traced("""
         with stream.capture() as graph:

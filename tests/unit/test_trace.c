@@ -61,8 +61,8 @@ static void overlap_is_that_of_painting_each_moment(void **state)
     for (uint64_t i = 0; i < SPELLS; i++) {
         bool is_kernel = random_below(2);
         uint64_t start = i * STEP + random_below(JITTER), end = start + random_below(2 * STEP);
-        whi_overlap_add(overlap, is_kernel ? WHI_WORK_KERNEL : WHI_WORK_UPLOAD,
-                        (whi_interval){start, end});
+        whi_overlap_add(overlap,
+                        (whi_spell){{start, end}, is_kernel ? WHI_WORK_KERNEL : WHI_WORK_UPLOAD});
         while (start < end)
             painted[start++] |= is_kernel ? KERNEL : TRANSFER;
     }

@@ -170,7 +170,7 @@ static const whi_group *chief_transfers(const whi_group *groups, size_t count)
         if (whi_work_is_transfer(each->lead.kind) &&
             (!chief || each->totals.device_time > chief->totals.device_time))
             chief = each;
-    return chief && chief->totals.bytes / chief->totals.count >= 256 * WHI_KIB ? chief : NULL;
+    return chief && chief->totals.bytes / chief->totals.count >= WHI_BULKY_BYTES ? chief : NULL;
 }
 
 void whi_trace_advise(const whi_trace *trace, const whi_group *groups, size_t count, whi_text *text)

@@ -5,13 +5,14 @@
 #include "base/util.h"
 #include "core/buffer.h"
 #include "core/submit.h"
+#include "observe/trace/overlap.h"
 
 #include <string.h>
 
 /* A longer time between two calls is the program's own work. */
 static const uint64_t short_gap = 100000;
 static const uint64_t least_streak = 3;
-static const uint64_t most_tiny_bytes = 4 * WHI_KIB, least_large_bytes = 256 * WHI_KIB;
+static const uint64_t most_tiny_bytes = 4 * WHI_KIB;
 
 static whi_sighting *sight(whi_habits *habits, uint64_t key)
 {
@@ -59,7 +60,7 @@ static void note_copy(whi_habits *habits, whi_series *series, const whi_copy *co
         totals->tiny_time += time;
     }
     bool from_ordinary = copy->from.space == WHI_SPACE_ORDINARY;
-    if (bytes >= least_large_bytes && (from_ordinary || copy->to.space == WHI_SPACE_ORDINARY)) {
+    if (bytes >= WHI_BULKY_BYTES && (from_ordinary || copy->to.space == WHI_SPACE_ORDINARY)) {
         totals->ordinary++;
         totals->ordinary_bytes += bytes;
     }

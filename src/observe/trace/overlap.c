@@ -21,7 +21,7 @@ static void count(whi_overlap *self, const whi_spell *spell, bool is_late)
     extend(is_kernel ? &self->kernels : &self->transfers, spell->run, is_late);
     extend(&self->either, spell->run, is_late);
     self->turns += is_kernel && self->is_after_transfer;
-    self->is_after_transfer = is_transfer;
+    self->is_after_transfer = is_transfer && (spell->is_bulky || self->is_after_transfer);
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -43,19 +43,20 @@ static void sweep(whi_overlap *self, size_t spells)
     memmove(self->waiting, self->waiting + spells, self->waiting_count * sizeof *self->waiting);
 }
 
-void whi_overlap_add(whi_overlap *overlap, whi_work kind, whi_interval run)
+void whi_overlap_add(whi_overlap *overlap, whi_spell spell)
 {
+    whi_interval run = spell.run;
     if (overlap->waiting_count == WHI_COUNT(overlap->waiting))
         sweep(overlap, overlap->waiting_count / 2);
     overlap->sum += run.end - run.start;
     if (run.start < overlap->swept_to) {
         overlap->late += run.end - run.start;
-        count(overlap, &(whi_spell){run, kind}, true);
+        count(overlap, &spell, true);
         return;
     }
     size_t at = overlap->waiting_count++;
     overlap->is_unsorted |= at && run.start < overlap->waiting[at - 1].run.start;
-    overlap->waiting[at] = (whi_spell){run, kind};
+    overlap->waiting[at] = spell;
 }
 
 void whi_overlap_settle(whi_overlap *overlap)

@@ -111,7 +111,8 @@ static void book(whi_trace *trace, whi_traced_stream *self, const whi_pending *d
     whi_totals *totals = &series->totals;
     whi_traced_device *device = self->device;
     uint64_t time = run.end - run.start;
-    whi_overlap_add(&device->overlap, series->kind, run);
+    whi_overlap_add(&device->overlap,
+                    (whi_spell){run, series->kind, done->amount >= WHI_BULKY_BYTES});
     device->has_estimates |= !done->stopwatch;
     trace->long_time += time >= WHI_LONG_OPERATION ? time : 0;
     if (!series->first_start) {
