@@ -124,6 +124,32 @@ def test_an_error_in_a_child_process_sets_the_status(c_program):
     assert "found 1 error\n" in done.stderr
 
 
+def test_what_is_pending_at_an_abrupt_exit_is_reported():
+    done = check_source("""
+        import os, wherry
+        source = wherry.pinned_empty(64, "u1")
+        wherry.Stream().upload(wherry.Buffer(64), source)
+        source += 1
+        os._exit(0)
+    """)
+    assert (done.returncode, findings(done.stderr)) == (3, {"error[host-race]"})
+
+
+def test_pinned_arrays_can_outnumber_the_mappings_of_a_process():
+    source = """
+        import numpy as np, wherry
+        kept = [wherry.pinned_empty(4096, "u1") for _ in range(33000)]
+        late, data = wherry.pinned_empty(1 << 16, "u1"), wherry.Buffer(1 << 16)
+        stream = wherry.Stream()
+        stream.upload(data, np.ones(1 << 16, "u1"))
+        stream.download(late, data)
+        print(late.sum())
+    """
+    done = run(*CHECK, "-c", textwrap.dedent(source), device="cpu")
+    assert done.stdout == "65536\n", done.stderr
+    assert findings(done.stderr) == {"error[host-race]", "warning[leak]"}
+
+
 def test_without_an_error_the_status_is_the_programs_own(c_program):
     done = check_source(f"import os; os.system('{c_program} leak'); raise SystemExit(7)")
     assert done.returncode == 7

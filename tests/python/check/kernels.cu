@@ -8,6 +8,10 @@ struct padded {
     int index;
 };
 
+struct __align__(32) wide {
+    float value;
+};
+
 __global__ void fill(int *out, int value, int n)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -45,6 +49,11 @@ __global__ void fill_fields(padded *out)
 {
     out[threadIdx.x].value = 1;
     out[threadIdx.x].index = threadIdx.x;
+}
+
+__global__ void fill_wide_fields(wide *out)
+{
+    out[threadIdx.x].value = 1;
 }
 
 __global__ void count(int *total)

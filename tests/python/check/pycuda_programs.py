@@ -344,6 +344,28 @@ def halves_of_one_page_take_turns():
     drv.memcpy_htod_async(int(data) + 32, host[8:], b)
 
 
+@faulty("error[host-race]")
+def neighbour_on_its_page_is_read_first(fixed):
+    data, host = zeros(), pinned()
+    drv.memcpy_dtoh_async(host[100:], data, a)  # !
+    host[:100].sum()
+    if fixed:
+        a.synchronize()
+    host[100:].sum()  # !
+
+
+@sound(on=("cpu",))
+def forked_child_has_its_own_pinned_memory():
+    host, (ready, go) = pinned(1), os.pipe()
+    if not (child := os.fork()):
+        os.read(ready, 1)
+        host[1] = 2
+        os._exit(host[0])
+    host[0] = 3
+    os.write(go, b"!")
+    assert (os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), host[1]) == (1, 1)
+
+
 @sound()
 def free_waits_for_a_download():
     data, out = drv.to_device(np.ones(N, np.int32)), pinned()
@@ -453,6 +475,17 @@ def padding_is_downloaded_too():
     drv.from_device(structs, 16 * 32, np.uint8)
     drv.memset_d2d8(rows, pitch, 0, 100, 4)
     drv.from_device(rows, 4 * pitch, np.uint8)
+
+
+@sound()
+def one_struct_ends_in_padding():
+    result = np.empty(1, np.dtype("f8, i4", align=True))
+    module.get_function("fill_fields")(drv.Out(result), block=(1, 1, 1))
+
+
+@sound("warning[uninitialized]")
+def structs_are_mostly_padding():
+    module.get_function("fill_wide_fields")(drv.Out(np.empty(32 * 32, np.uint8)), **ONE_BLOCK)
 
 
 @faulty("warning[dtype]", says=("int64", "int32", "parameter 2, in"))
