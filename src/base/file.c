@@ -109,7 +109,7 @@ wh_status whi_file_read_trusted(const char *path, whi_text *contents)
     return read_file(path, true, contents);
 }
 
-static bool write_all(int file, const char *bytes, size_t size)
+bool whi_write_all(int file, const char *bytes, size_t size)
 {
     while (size) {
         ssize_t put = write(file, bytes, size);
@@ -130,7 +130,7 @@ wh_status whi_file_write(const char *path, const void *bytes, size_t size)
     int file = mkostemp(draft.text, O_CLOEXEC);
     if (file < 0)
         return cannot("create", path);
-    bool written = write_all(file, bytes, size);
+    bool written = whi_write_all(file, bytes, size);
     if (close(file) == 0 && written && rename(draft.text, path) == 0)
         return WH_OK;
     wh_status status = cannot("write", path);

@@ -30,6 +30,9 @@ WH_MUST_USE wh_status whi_file_read(const char *path, whi_text *contents);
 bool whi_is_trusted(const struct stat *facts);
 WH_MUST_USE wh_status whi_file_read_trusted(const char *path, whi_text *contents);
 
+/* In one piece if it can. It is safe in a signal handler, and leaves a failure in errno. */
+bool whi_write_all(int file, const char *bytes, size_t size);
+
 /* Replaces the file in one step, so readers see all of the old or all of the new. Only its owner
  * may read it. It is not flushed to the disk. */
 WH_MUST_USE wh_status whi_file_write(const char *path, const void *bytes, size_t size);

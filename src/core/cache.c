@@ -1,6 +1,7 @@
 #include "core/cache.h"
 
 #include "base/hash.h"
+#include "base/scan.h"
 #include "base/util.h"
 
 #include <dirent.h>
@@ -122,7 +123,7 @@ static bool list_entry(DIR *folder, const char *name, listing *entry)
     struct stat facts;
     size_t size = strlen(name);
     if (size >= sizeof entry->name || strspn(name, "0123456789abcdef") != NAME_DIGITS ||
-        strncmp(name + NAME_DIGITS, suffix, strlen(suffix)) != 0 ||
+        !whi_starts_with(name + NAME_DIGITS, suffix) ||
         fstatat(dirfd(folder), name, &facts, AT_SYMLINK_NOFOLLOW) != 0)
         return false;
     *entry = (listing){facts.st_mtim, whi_divide_up((uint64_t)facts.st_size, BLOCK_BYTES)};

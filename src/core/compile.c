@@ -1,4 +1,5 @@
 /* wh_binary: chooses the compiler, and keeps the disk cache in front of it. */
+#include "base/scan.h"
 #include "base/util.h"
 #include "core/cache.h"
 #include "core/cache_key.h"
@@ -153,7 +154,7 @@ wh_status wh_binary_compile(const char *target, const char *source,
     WHI_REQUIRE(binary);
     *binary = NULL;
     WHI_REQUIRE(target);
-    if (strncmp(target, "opencl", strlen("opencl")) == 0)
+    if (whi_starts_with(target, "opencl"))
         return compile_on_device(target, source, options, binary);
     return whi_compile(target, NULL, source, options, binary, NULL);
 }

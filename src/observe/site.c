@@ -1,6 +1,7 @@
 #include "observe/site.h"
 
 #include "base/lines.h"
+#include "base/scan.h"
 
 #include <wherry/native.h>
 
@@ -42,12 +43,6 @@ void wh_set_source_hook(wh_source (*hook)(bool may_block))
     source_hook = hook;
 }
 
-static const char *last_component(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static whi_site find(const void *place, uint32_t line, size_t *slot)
 {
     *slot = ((uintptr_t)place + ((uint64_t)line << 24)) * 0x9E3779B97F4A7C15 >> (64 - SLOT_BITS);
@@ -65,7 +60,7 @@ static void locate(record *self)
     struct link_map *map = NULL;
     if (!dladdr1(self->place, &info, (void **)&map, RTLD_DL_LINKMAP) || !map)
         return;
-    self->is_wherry = strncmp(last_component(map->l_name), "libwherry", strlen("libwherry")) == 0;
+    self->is_wherry = whi_starts_with(whi_base_name(map->l_name), "libwherry");
     self->object = realpath(*map->l_name ? map->l_name : "/proc/self/exe", NULL);
     self->offset = (uintptr_t)self->place - map->l_addr;
 }
@@ -124,7 +119,7 @@ whi_site whi_site_here(void)
 static bool is_runtimes(const record *self)
 {
     return self->is_wherry || !self->object ||
-           strncmp(last_component(self->object), "libc.so", strlen("libc.so")) == 0;
+           whi_starts_with(whi_base_name(self->object), "libc.so");
 }
 
 whi_site whi_site_of_access(const void *instruction)
@@ -174,9 +169,9 @@ static void add_call(whi_text *text, const record *self)
         add_line(text, found.file.text, found.line);
     else if (is_open && whi_function_at(&elf, self->offset - 1, &function))
         whi_text_printf(text, "%s+0x%" PRIx64 " in %s", function.name,
-                        self->offset - function.value, last_component(self->object));
+                        self->offset - function.value, whi_base_name(self->object));
     else
-        whi_text_printf(text, "%s+0x%" PRIx64, last_component(self->object), self->offset);
+        whi_text_printf(text, "%s+0x%" PRIx64, whi_base_name(self->object), self->offset);
     if (image != MAP_FAILED)
         munmap(image, size);
     if (file >= 0)

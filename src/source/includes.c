@@ -1,6 +1,7 @@
 #include "source/includes.h"
 
 #include "base/file.h"
+#include "base/scan.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,12 +41,6 @@ static wh_status add_file(whi_sources *sources, whi_text *text)
     return WH_OK;
 }
 
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* Finds the file among those known, or reads it. */
 static wh_status adopt(whi_sources *sources, const whi_path *path, uint32_t *index)
 {
@@ -57,7 +52,7 @@ static wh_status adopt(whi_sources *sources, const whi_path *path, uint32_t *ind
     for (uint32_t i = WHI_FILE_FIRST_HEADER; i < sources->count; i++) {
         const whi_source_file *file = sources->files[i];
         if (file->folder_inode == facts.st_ino && file->folder_device == facts.st_dev &&
-            strcmp(base_name(file->path), base_name(path->text)) == 0) {
+            strcmp(whi_base_name(file->path), whi_base_name(path->text)) == 0) {
             *index = i;
             return WH_OK;
         }

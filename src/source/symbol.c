@@ -1,6 +1,7 @@
 #include "source/symbol.h"
 
 #include "base/library.h"
+#include "base/scan.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -37,7 +38,7 @@ static void drop_invented_scopes(char *name)
 char *whi_symbol_demangle(const char *symbol)
 {
     /* Relocatable CUDA code puts a prefix of its own before a static symbol. */
-    if (strncmp(symbol, "__nv_static_", strlen("__nv_static_")) == 0 && strstr(symbol, "__Z"))
+    if (whi_starts_with(symbol, "__nv_static_") && strstr(symbol, "__Z"))
         symbol = strstr(symbol, "__Z") + 1;
     if (strncmp(symbol, "_Z", 2) != 0)
         return NULL;

@@ -31,11 +31,6 @@ static uint32_t before(const scan *s, uint32_t index)
     return whi_token_previous(s->tokens, index);
 }
 
-static bool starts_with(const whi_token *token, const char *prefix)
-{
-    return token->size >= strlen(prefix) && !memcmp(token->text, prefix, strlen(prefix));
-}
-
 static bool belongs_to_objects(const whi_token *name)
 {
     static const char *const prefixes[] = {
@@ -43,7 +38,7 @@ static bool belongs_to_objects(const whi_token *name)
         "surf2D",       "surf3D",       "surfCubemap", "cudaTexture",  "cudaSurface",
         "cudaReadMode", "cudaBoundary", "CUtexObject", "CUsurfObject", NULL};
     for (const char *const *prefix = prefixes; *prefix; prefix++) {
-        if (starts_with(name, *prefix))
+        if (whi_token_starts_with(name, *prefix))
             return true;
     }
     return false;

@@ -3,6 +3,7 @@
 #ifndef WHI_SOURCE_TOKEN_H
 #define WHI_SOURCE_TOKEN_H
 
+#include "base/scan.h"
 #include "base/text.h"
 
 enum {
@@ -45,6 +46,11 @@ typedef struct whi_tokens {
     uint32_t count;
     bool balanced; /* every bracket outside directives has one partner, whichever #if holds */
 } whi_tokens;
+
+static inline bool whi_token_starts_with(const whi_token *token, const char *prefix)
+{
+    return whi_bytes_start_with(token->text, token->size, prefix);
+}
 
 /* Turns each lone carriage return into the newline that gcc takes it for. NVRTC and the tokenizer
  * would read such source as one long line. */

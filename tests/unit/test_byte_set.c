@@ -1,11 +1,6 @@
 /* Sets of bytes, against arrays of flags. */
 #include "base/byte_set.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <string.h>
-
-#include <cmocka.h>
+#include "scratch.h"
 
 enum { SIZE = 100001, CHUNK = 32 << 10 };
 
@@ -14,23 +9,16 @@ typedef struct both {
     bool flags[SIZE];
 } both;
 
-static uint64_t below(uint64_t limit)
-{
-    static uint64_t state = 1;
-    state = state * 6364136223846793005U + 1442695040888963407U;
-    return (state >> 33) % limit;
-}
-
 static void fill_at_random(both *made)
 {
     *made = (both){whi_byte_set_create(SIZE)};
-    for (uint64_t count = below(4); count--;) {
-        uint64_t start = below(2) ? below(SIZE) : below(4) * CHUNK;
-        uint64_t end = start + below(below(2) ? 130 : SIZE);
+    for (uint64_t count = random_below(4); count--;) {
+        uint64_t start = random_below(2) ? random_below(SIZE) : random_below(4) * CHUNK;
+        uint64_t end = start + random_below(random_below(2) ? 130 : SIZE);
         assert_true(whi_byte_set_add(made->set, start, end));
         memset(made->flags + start, true, (end < SIZE ? end : SIZE) - start);
     }
-    if (below(2))
+    if (random_below(2))
         whi_byte_set_compact(made->set);
 }
 

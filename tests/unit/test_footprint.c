@@ -1,11 +1,6 @@
 /* The checker's boxes and sets, against a byte-by-byte model. */
 #include "observe/check/footprint.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdlib.h>
-
-#include <cmocka.h>
+#include "scratch.h"
 
 enum { SIZE = 256, ROUNDS = 3000 };
 
@@ -14,19 +9,13 @@ typedef struct sample {
     bool has[SIZE];
 } sample;
 
-static uint64_t below(uint64_t limit)
-{
-    static uint64_t state = 1;
-    state = state * 6364136223846793005 + 1442695040888963407;
-    return (state >> 33) % limit;
-}
-
 static sample random_sample(void)
 {
-    uint64_t start = below(16), width = 1 + below(6), height = 1 + below(4), depth = 1 + below(3);
-    uint64_t pitch = width + below(3), slice_rows = height + below(2);
+    uint64_t start = random_below(16), width = 1 + random_below(6), height = 1 + random_below(4),
+             depth = 1 + random_below(3);
+    uint64_t pitch = width + random_below(3), slice_rows = height + random_below(2);
     sample made = {whi_footprint_box(start, width, height, depth, pitch, slice_rows)};
-    whi_byte_set *set = below(3) ? NULL : whi_byte_set_create(SIZE);
+    whi_byte_set *set = random_below(3) ? NULL : whi_byte_set_create(SIZE);
     for (uint64_t i = 0; i < width * height * depth; i++) {
         uint64_t row = i / width, at = start + i % width;
         at += (row / height * slice_rows + row % height) * pitch;

@@ -1,6 +1,7 @@
 /* Reads a cubin's kernels, variables and the places of its kernels' parameters. */
 #include "backend/cuda/manifest.h"
 #include "base/elf.h"
+#include "base/scan.h"
 
 #include <string.h>
 
@@ -94,7 +95,7 @@ wh_status whi_cubin_read(const void *cubin, size_t size, whi_manifest *manifest)
         WHI_TRY(read_symbol(&elf, &symbol, manifest));
     whi_elf_section section;
     for (uint32_t i = 0; whi_elf_section_at(&elf, i, &section); i++) {
-        if (strncmp(section.name, info_prefix, strlen(info_prefix)) != 0)
+        if (!whi_starts_with(section.name, info_prefix))
             continue;
         whi_signature *signature =
             whi_manifest_signature(manifest, section.name + strlen(info_prefix));

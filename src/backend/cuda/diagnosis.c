@@ -1,6 +1,7 @@
 #include "backend/cuda/diagnosis.h"
 
 #include "backend/cuda/descriptor.h"
+#include "base/scan.h"
 #include "base/util.h"
 
 #include <stdlib.h>
@@ -9,12 +10,6 @@
 static bool holds(const char *line, size_t size, const char *words)
 {
     return memmem(line, size, words, strlen(words)) != NULL;
-}
-
-static const char *next_line(const char *line)
-{
-    line += strcspn(line, "\n");
-    return line + (*line == '\n');
 }
 
 static bool is_noise(const char *line, size_t size)
@@ -26,7 +21,7 @@ static bool is_noise(const char *line, size_t size)
 /* Takes descriptors out of a quoted line, and moves the caret under it to match. */
 static const char *add_quotation(const char *line, whi_text *tidy)
 {
-    const char *end = line + strcspn(line, "\n"), *below = next_line(line), *at = line;
+    const char *end = line + strcspn(line, "\n"), *below = whi_next_line(line), *at = line;
     size_t column = strspn(below, " \t"), removed = 0, size = 0;
     for (const char *found; (found = whi_descriptor_find(at, (size_t)(end - at), &size));) {
         whi_text_append(tidy, at, (size_t)(found - at));
@@ -58,7 +53,7 @@ void whi_diagnosis_tidy(const char *log, const whi_unit_plan *plan, whi_text *ti
         size_t size = strcspn(line, "\n");
         const char *unit = memmem(line, size, WHI_UNIT_MAIN, strlen(WHI_UNIT_MAIN));
         if (is_noise(line, size)) {
-            line = next_line(line);
+            line = whi_next_line(line);
         } else if (unit) {
             whi_text_add(tidy, source_name);
             line = unit + strlen(WHI_UNIT_MAIN);
@@ -76,7 +71,7 @@ void whi_diagnosis_tidy(const char *log, const whi_unit_plan *plan, whi_text *ti
 
 const char *whi_diagnosis_first_error(const char *log, size_t *size)
 {
-    for (; *log; log = next_line(log)) {
+    for (; *log; log = whi_next_line(log)) {
         *size = strcspn(log, "\n");
         if (*log != ' ' && (holds(log, *size, " error: ") || holds(log, *size, " error #")))
             return log;
@@ -219,7 +214,7 @@ bool whi_diagnosis_calls_for_nvcc(const char *log, const whi_unit_plan *plan,
         if (holds(error, size, signs[i]))
             return true;
     for (size_t i = 0; i < toolkit->include_dirs.count; i++)
-        if (strncmp(error, toolkit->include_dirs.at[i], strlen(toolkit->include_dirs.at[i])) == 0)
+        if (whi_starts_with(error, toolkit->include_dirs.at[i]))
             return true;
     return lies_in_host_code(error, plan) || (size && uses_gnu_extension(plan->sources));
 }

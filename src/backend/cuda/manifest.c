@@ -1,6 +1,7 @@
 #include "backend/cuda/manifest.h"
 
 #include "base/elf.h"
+#include "base/scan.h"
 #include "source/symbol.h"
 
 #include <stdlib.h>
@@ -24,24 +25,20 @@ wh_status whi_manifest_add_kernel(whi_manifest *manifest, const char *symbol, si
     return whi_words_check(&manifest->kernels);
 }
 
-static bool starts_with(const char *text, size_t size, const char *prefix)
-{
-    return size >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* Leaves out the compiler's own, such as the texts of printf. */
 void whi_manifest_add_global(whi_manifest *manifest, const char *symbol, size_t symbol_size)
 {
-    if (symbol_size && !strchr("$.", *symbol) && !starts_with(symbol, symbol_size, "__unnamed_") &&
-        !starts_with(symbol, symbol_size, "__cudart_"))
+    if (symbol_size && !strchr("$.", *symbol) &&
+        !whi_bytes_start_with(symbol, symbol_size, "__unnamed_") &&
+        !whi_bytes_start_with(symbol, symbol_size, "__cudart_"))
         whi_words_printf(&manifest->globals, "%.*s", (int)symbol_size, symbol);
 }
 
 void whi_manifest_add_import(whi_manifest *manifest, const char *symbol, size_t symbol_size)
 {
-    manifest->needs_device_runtime |=
-        starts_with(symbol, symbol_size, "cuda") || starts_with(symbol, symbol_size, "__cudaCDP");
-    manifest->calls_printf |= starts_with(symbol, symbol_size, "vprintf");
+    manifest->needs_device_runtime |= whi_bytes_start_with(symbol, symbol_size, "cuda") ||
+                                      whi_bytes_start_with(symbol, symbol_size, "__cudaCDP");
+    manifest->calls_printf |= whi_bytes_start_with(symbol, symbol_size, "vprintf");
 }
 
 wh_status whi_signature_put(whi_signature *signature, uint32_t index, wh_param param)

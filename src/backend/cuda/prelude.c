@@ -1,6 +1,7 @@
 #include "backend/cuda/prelude.h"
 
 #include "base/embedded.h"
+#include "base/scan.h"
 #include "base/util.h"
 #include "source/removed.h"
 
@@ -11,7 +12,7 @@ static const char stand_ins[] = "cuda/standard/";
 
 static const char *after(const char *text, const char *prefix)
 {
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+    return whi_starts_with(text, prefix) ? text + strlen(prefix) : NULL;
 }
 
 /* The name that includes an embedded file, or NULL if it is not for CUDA. */

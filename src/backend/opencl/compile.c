@@ -2,6 +2,7 @@
 #include "backend/compiler.h"
 #include "backend/opencl/opencl.h"
 #include "base/hash.h"
+#include "base/scan.h"
 #include "base/util.h"
 #include "source/includes.h"
 
@@ -140,7 +141,7 @@ static wh_status compile(const whi_compile_job *job, whi_text *image, whi_text *
     /* NVIDIA's messages ignore #line, and would count it. */
     if (!whi_cl_platform_is(job->context, "NVIDIA CUDA"))
         name_source(job->options.name, &source);
-    bool has_mark = strncmp(job->source, byte_order_mark, strlen(byte_order_mark)) == 0;
+    bool has_mark = whi_starts_with(job->source, byte_order_mark);
     whi_text_printf(&source, "%s\n", job->source + (has_mark ? strlen(byte_order_mark) : 0));
     join_options(&job->options, &line);
     wh_status status = stamp_headers(job, &source);

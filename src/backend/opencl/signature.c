@@ -1,6 +1,7 @@
 /* Each line is a kernel's name, and then a kind, a size and a name for each parameter. */
 #include "backend/opencl/opencl.h"
 
+#include "base/scan.h"
 #include "base/util.h"
 
 #include <stdlib.h>
@@ -116,19 +117,13 @@ static wh_status write_all(cl_program program, cl_program described, own_types *
     return status == WH_OK ? whi_text_check(signatures) : status;
 }
 
-static const char *next_line(const char *line)
-{
-    line += strcspn(line, "\n");
-    return line + (*line != '\0');
-}
-
 /* For a driver that cannot keep parameters while some kernel has none: the same program with one
  * given to each of those, or NULL. */
 static cl_program build_twin(const whi_cl_context *context, whi_cl_source source,
                              const char *signatures)
 {
     whi_text text = {0}, log = {0};
-    for (const char *line = signatures; *line; line = next_line(line)) {
+    for (const char *line = signatures; *line; line = whi_next_line(line)) {
         int length = (int)strcspn(line, " \n");
         if (line[length] != ' ')
             whi_text_printf(&text, "#define %.*s(none) %.*s(int wherry_unused)\n", length, line,
@@ -172,7 +167,7 @@ wh_status whi_cl_signatures_write(const whi_cl_context *context, cl_program prog
 static wh_status refuse_name(const char *signatures, const char *name)
 {
     whi_text others = {0};
-    for (const char *line = signatures; *line; line = next_line(line))
+    for (const char *line = signatures; *line; line = whi_next_line(line))
         whi_text_printf(&others, "%s%.*s", others.size ? ", " : "", (int)strcspn(line, " \n"),
                         line);
     whi_error_set(CL_INVALID_KERNEL_NAME, "the program has no kernel named \"%s\"; it has %s", name,
@@ -221,7 +216,7 @@ wh_status whi_cl_signature_read(const char *signatures, const char *name, whi_cl
     size_t length = strlen(name);
     const char *line = signatures;
     while (*line && (strcspn(line, " \n") != length || strncmp(line, name, length) != 0))
-        line = next_line(line);
+        line = whi_next_line(line);
     if (!*line)
         return refuse_name(signatures, name);
     whi_text_append(&kernel->names, line + length, strcspn(line + length, "\n"));

@@ -1,9 +1,9 @@
 #include "observe/check/finding.h"
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/util.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -79,27 +79,13 @@ void whi_finding_deed(whi_finding *finding, const whi_deed *deed, const char *ve
                    deed->replay_site ? whi_site_text(deed->replay_site) : "");
 }
 
-/* In one piece if it can, since several processes may share the file. */
-static void write_all(int file, const char *text, size_t size)
-{
-    while (size) {
-        ssize_t written = write(file, text, size);
-        if (written < 0 && errno == EINTR)
-            continue;
-        if (written <= 0)
-            return;
-        text += written;
-        size -= (size_t)written;
-    }
-}
-
 static void add_to_tally(const char *kind)
 {
     int file = tally_path ? open(tally_path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
     if (file < 0)
         return;
     char line[64];
-    write_all(file, line, (size_t)snprintf(line, sizeof line, "%s\n", kind));
+    whi_write_all(file, line, (size_t)snprintf(line, sizeof line, "%s\n", kind));
     close(file);
 }
 
@@ -108,7 +94,7 @@ void whi_finding_close(whi_finding *finding, const char *doubt, const char *fix)
     if (doubt)
         whi_finding_at(finding, "note", "%s", doubt);
     whi_finding_at(finding, "fix", "%s", fix);
-    write_all(STDERR_FILENO, finding->text.data, finding->text.size);
+    whi_write_all(STDERR_FILENO, finding->text.data, finding->text.size);
     whi_text_free(&finding->text);
     if (finding->is_error)
         add_to_tally(finding->kind);

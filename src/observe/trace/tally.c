@@ -1,6 +1,7 @@
 #include "observe/trace/tally.h"
 
 #include "base/hash.h"
+#include "base/scan.h"
 #include "base/util.h"
 
 #include <stdlib.h>
@@ -69,7 +70,7 @@ static int compare_names(const void *left, const void *right)
     const whi_group *a = left, *b = right;
     int order = compare_kinds(a, b) ? compare_kinds(a, b) : strcmp(a->lead.name, b->lead.name);
     /* Arrays' kernels all have the same few names, so their lines have to tell them apart. */
-    return order || strncmp(a->lead.name, "wh_", strlen("wh_")) != 0 ? order : compare_sites(a, b);
+    return order || !whi_starts_with(a->lead.name, "wh_") ? order : compare_sites(a, b);
 }
 
 static void absorb(whi_group *sum, const whi_group *part)

@@ -15,11 +15,6 @@ unsigned whi_effects_of(const whi_effects *effects, uint32_t first, uint32_t end
     return found;
 }
 
-static bool starts_with(const whi_token *token, const char *prefix)
-{
-    return token->size >= strlen(prefix) && memcmp(token->text, prefix, strlen(prefix)) == 0;
-}
-
 /* Whether the call of the name at `at` is a whole statement. */
 static bool result_is_dropped(const whi_unit *unit, uint32_t at)
 {
@@ -62,11 +57,12 @@ static unsigned own_effects(const whi_unit *unit, uint32_t at)
         return 0;
     if (whi_is(unit, at, "__nanosleep"))
         return WHI_POLLS | WHI_SPINS;
-    if (starts_with(token, "__threadfence") || whi_is(unit, at, "__ldcv __ldcg"))
+    if (whi_token_starts_with(token, "__threadfence") || whi_is(unit, at, "__ldcv __ldcg"))
         return WHI_POLLS;
-    if (!starts_with(token, "atomic") || !whi_is(unit, at + 1, "(") || result_is_dropped(unit, at))
+    if (!whi_token_starts_with(token, "atomic") || !whi_is(unit, at + 1, "(") ||
+        result_is_dropped(unit, at))
         return 0;
-    return starts_with(token, "atomicCAS") || starts_with(token, "atomicExch")
+    return whi_token_starts_with(token, "atomicCAS") || whi_token_starts_with(token, "atomicExch")
                ? WHI_POLLS | WHI_SPINS
                : WHI_POLLS;
 }

@@ -7,6 +7,7 @@
 #include "backend/cpu/watch/instrument.h"
 #include "backend/watch.h"
 #include "base/hash.h"
+#include "base/scan.h"
 #include "source/cpu/translate.h"
 #include "source/token.h"
 
@@ -58,7 +59,7 @@ static void take_messages(whi_build *build, const whi_compile_job *job, whi_text
         const char *rest = own ? own + strlen(folder) : line;
         whi_text_printf(log, "%.*s%s%.*s\n", (int)(own ? own - line : 0), line,
                         own ? "<wherry>" : "", (int)(end - rest), rest);
-        if (strncmp(line, name, strlen(name)) == 0 && line[strlen(name)] == ':')
+        if (whi_starts_with(line, name) && line[strlen(name)] == ':')
             quote_line(job->source, strtoul(line + strlen(name) + 1, NULL, 10) ?: ULONG_MAX, log);
     }
     whi_text_truncate(&build->messages, 0);

@@ -1,5 +1,6 @@
 #include "backend/cpu/exec/preprocess.h"
 
+#include "base/scan.h"
 #include "source/cpu/macros.h"
 #include "source/includes.h"
 #include "source/removed.h"
@@ -143,7 +144,7 @@ static wh_status write_sources(const whi_build *build, const whi_compile_job *jo
 
 static void keep_line(opening *into, const char *line, size_t size)
 {
-    if (strncmp(line, "#define ", strlen("#define ")) != 0) {
+    if (!whi_starts_with(line, "#define ")) {
         whi_text_append(&into->text, line, size);
         return;
     }

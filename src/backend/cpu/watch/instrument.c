@@ -1,12 +1,13 @@
 #include "backend/cpu/watch/instrument.h"
 
+#include "base/scan.h"
 #include "base/util.h"
 
 #include <string.h>
 
 bool whi_is_sanitizer_hook(const char *name)
 {
-    return strncmp(name, "__tsan_", strlen("__tsan_")) == 0;
+    return whi_starts_with(name, "__tsan_");
 }
 
 static wh_status weaken_hooks(const whi_elf *elf, whi_text *out)
