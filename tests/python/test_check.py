@@ -150,6 +150,19 @@ def test_pinned_arrays_can_outnumber_the_mappings_of_a_process():
     assert findings(done.stderr) == {"error[host-race]", "warning[leak]"}
 
 
+@pytest.mark.parametrize("is_early", [True, False])
+def test_a_program_may_block_all_signals(is_early):
+    done = check_source(f"""
+        import signal, wherry
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals() if {is_early} else [])
+        host, data, stream = wherry.pinned_empty(64, "u1"), wherry.Buffer(64), wherry.Stream()
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        stream.upload(data, host[:32])
+        host[32:] = 1
+    """)
+    assert (done.returncode, findings(done.stderr)) == (0, set())
+
+
 def test_without_an_error_the_status_is_the_programs_own(c_program):
     done = check_source(f"import os; os.system('{c_program} leak'); raise SystemExit(7)")
     assert done.returncode == 7

@@ -89,6 +89,8 @@ static whi_site site_of(const whi_act *act)
 
 static void before(const whi_act *act, whi_memo *memo)
 {
+    if (!is_known)
+        whi_tripwires_meet_thread();
     is_known = true;
     if (is_await(act) && whi_check_enter()) {
         whi_awaited(latest_wait = act, &awaited);

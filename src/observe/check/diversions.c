@@ -42,7 +42,8 @@ enum { READS = false, WRITES = true };
     X(__recv_chk, bytes(b, c, WRITES))    X(__recvfrom_chk, bytes(b, c, WRITES))
 /* clang-format on */
 #define SIGNAL_CALLS(X) X(sigaction, ) X(signal, ) X(__sysv_signal, )
-#define ALL_CALLS(X) MEMORY_CALLS(X) SIGNAL_CALLS(X)
+#define MASK_CALLS(X) X(pthread_sigmask, ) X(sigprocmask, )
+#define ALL_CALLS(X) MEMORY_CALLS(X) SIGNAL_CALLS(X) MASK_CALLS(X)
 
 #define DECLARE(name, begin) static any_function real_##name;
 ALL_CALLS(DECLARE)
@@ -89,6 +90,24 @@ MEMORY_CALLS(DEFINE_MEMORY_CALL)
         return real_##name(a, b, c, d, e, f);                                                      \
     }
 SIGNAL_CALLS(DEFINE_SIGNAL_CALL)
+
+/* A fault kills a thread that blocks it, so no program can have a use for that. */
+static word without_faults(word how, word set, sigset_t *copy)
+{
+    if (!set || (int)how == SIG_UNBLOCK)
+        return set;
+    *copy = *(const sigset_t *)set;
+    sigdelset(copy, SIGSEGV);
+    return (word)copy;
+}
+
+#define DEFINE_MASK_CALL(name, begin)                                                              \
+    static word divert_##name(word a, word b, word c, word d, word e, word f)                      \
+    {                                                                                              \
+        sigset_t copy;                                                                             \
+        return real_##name(a, without_faults(a, b, &copy), c, d, e, f);                            \
+    }
+MASK_CALLS(DEFINE_MASK_CALL)
 
 #define LIST(name, begin) {#name, &real_##name, divert_##name},
 static const struct diversion {

@@ -36,6 +36,7 @@ static atomic_uint calls_unlisted;
 static void (*tell)(const whi_trip *trip);
 static struct sigaction programs_action;
 static bool is_installed;
+static atomic_bool are_faults_blocked;
 static pid_t process;
 
 static bool overlaps(const range *self, uintptr_t start, uintptr_t end)
@@ -209,7 +210,7 @@ whi_wire whi_tripwire_set(uintptr_t start, uintptr_t end, bool allows_reads)
     while (index < wires_used && wires[index].pages.end)
         index++;
     whi_wire name = 0;
-    if (index < MOST_WIRES && install()) {
+    if (index < MOST_WIRES && !are_faults_blocked && install()) {
         wire *self = &wires[index];
         self->name = ++wires_made * MOST_WIRES + index;
         self->protection = allows_reads ? PROT_READ : PROT_NONE;
@@ -273,6 +274,18 @@ void whi_tripwires_start(void (*on_trip)(const whi_trip *trip))
     tell = on_trip;
     process = getpid();
     pthread_atfork(before_fork, after_fork, in_child);
+}
+
+/* Threads that the checker never meets are likely to have inherited the same mask. */
+void whi_tripwires_meet_thread(void)
+{
+    sigset_t mask;
+    if (pthread_sigmask(SIG_BLOCK, NULL, &mask) != 0 || !sigismember(&mask, SIGSEGV))
+        return;
+    are_faults_blocked = true;
+    pthread_mutex_lock(&lock);
+    lift_in_the_way(0, UINTPTR_MAX, true);
+    pthread_mutex_unlock(&lock);
 }
 
 bool whi_tripwires_prepare(void)

@@ -23,6 +23,9 @@ typedef struct whi_trip {
  * handler, but one that stopped the thread at a use of a copy's memory: so not inside malloc. */
 void whi_tripwires_start(void (*on_trip)(const whi_trip *trip));
 
+/* Call it once on each thread that is seen. If that one blocks faults, there are no more wires. */
+void whi_tripwires_meet_thread(void);
+
 /* Whether wires are safe in this process. Call it before each whi_tripwire_set, with no lock. */
 bool whi_tripwires_prepare(void);
 
