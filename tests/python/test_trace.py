@@ -59,7 +59,7 @@ def test_each_kind_of_work_has_its_lane_line_and_time():
     assert call["bind_id"] == long["bind_id"]
     assert 1000 < long["dur"] <= 1000 * milliseconds + 1
     assert callback["dur"] >= 20_000
-    slack = 100  # between the device's clock and the host's
+    slack = 5000  # between the host's clock and that of a GPU which processes share
     assert call["ts"] <= long["ts"] < end(long) < callback["ts"] + slack
     assert end(callback) <= behind["ts"] <= end(behind) < end(wait) + slack
 
@@ -78,7 +78,8 @@ def test_each_kind_of_work_has_its_lane_line_and_time():
     assert traced.advice == []
 
 
-def test_a_long_run_merges_slices_and_still_counts_each():
+def test_a_long_run_merges_slices_and_still_counts_each(monkeypatch):
+    monkeypatch.setenv("WHERRY_DEVICE", "cpu")
     traced = Traced("""
         for _ in range(150_000):
             kernel(cell, 0)

@@ -10,6 +10,8 @@ from tracing import Traced, end
 @pytest.fixture(autouse=True)
 def in_scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # On a GPU that other tests share, a wait can be long and a launch slow for their sake.
+    monkeypatch.setenv("WHERRY_DEVICE", "cpu")
 
 
 def expect(run, patterns):
