@@ -275,11 +275,14 @@ OPENCL_TEST(the_cache_keeps_warnings)
              (long)time(NULL));
     char folder[] = "/tmp/wherry-conformance-XXXXXX";
     const wh_compile_options options = {sizeof options, .cache_dir = mkdtemp(folder)};
-    assert_non_null(strstr(wh_module_log(compile(source, &options)), "mind the gap"));
+    const char *fresh = wh_module_log(compile(source, &options));
     int stored = fingerprint(folder);
-    assert_non_null(strstr(wh_module_log(compile(source, &options)), "mind the gap"));
+    assert_string_equal(wh_module_log(compile(source, &options)), fresh);
     assert_true(stored && fingerprint(folder) == stored);
     assert_int_equal(nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+    if (!*fresh && strstr(device->name, "NVIDIA"))
+        unsupported("warnings, which NVIDIA's compiler has stopped giving in this process");
+    assert_non_null(strstr(fresh, "mind the gap"));
 }
 
 OPENCL_TEST(the_cache_keeps_probed_types_and_notices_an_edited_header)
