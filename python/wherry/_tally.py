@@ -68,5 +68,8 @@ def supervise() -> None:
         with open(outer_tally, "a") as outer:
             outer.write(errors)
     count = len(errors.splitlines())
-    print(f"wherry: --check found {count} error{'s' * (count > 1)}", file=sys.stderr, flush=True)
+    summary = f"wherry: --check found {count} error{'s' * (count > 1)}"
+    if status < 0:
+        summary += f", and the program was ended by a signal: {signal.strsignal(-status)}"
+    print(summary, file=sys.stderr, flush=True)
     _end_like(_FOUND_ERRORS)

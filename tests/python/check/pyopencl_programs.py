@@ -1,4 +1,5 @@
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -67,7 +68,10 @@ def sub_buffers_overlap(fixed):
     data = zeros()
     first, second = data[: BYTES // 2], data[BYTES // (2 if fixed else 4) :]
     cl.enqueue_fill_buffer(a, first, np.int32(1), 0, first.size)  # !
+    time.sleep(0.05)  # to overlap in time as well is undefined, and a driver may crash
     cl.enqueue_fill_buffer(b, second, np.int32(2), 0, second.size)  # !
+    a.finish()
+    b.finish()
 
 
 @faulty("error[host-race]")
