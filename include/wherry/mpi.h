@@ -107,7 +107,7 @@ WH_API WH_MUST_USE wh_status wh_mpi_request_finish(wh_mpi_request *request,
 WH_API WH_MUST_USE wh_status wh_mpi_request_test(wh_mpi_request *request, bool *done);
 
 /* An unfinished receive is cancelled. Any other operation goes on, and MPI_Finalize waits for it.
- */
+ * What an unfinished one leaves in `to` is unspecified, but the stream's later work may use it. */
 WH_API void wh_mpi_request_release(wh_mpi_request *request);
 
 /* ---- Halo exchange ----

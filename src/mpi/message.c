@@ -114,7 +114,7 @@ wh_status wh_mpi_receive(wh_mpi_comm *comm, wh_stream *stream, wh_ptr to, uint64
     self->is_cancellable = true;
     self->transfers[0] = (whi_transfer){WHI_RECEIVE, comm->messages, envelope,
                                         .memory_is_idle = true, .line = &comm->receive_line};
-    wh_status status = hold_landing(comm, to, size, &self->transfers[0].landing);
+    wh_status status = hold_landing(comm, to, envelope.size, &self->transfers[0].landing);
     if (status == WH_OK)
         status = stage(comm, stream, self->transfers, NULL);
     return submit(self, status, stream, request);

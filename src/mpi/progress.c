@@ -108,7 +108,8 @@ static int end(MPI_Comm self, int key, void *value, void *state)
         pthread_join(thread, NULL);
 
     for (wh_mpi_request *request = first; request; request = request->next)
-        request->is_unwanted = request->is_cancellable;
+        if (request->is_cancellable)
+            request->is_unwanted = true;
     for (uint64_t last_move = whi_now(); unfinished;)
         poll_once(&last_move, true);
     return MPI_SUCCESS;
@@ -174,9 +175,8 @@ void whi_progress_try(void)
 }
 
 /* It cannot be left for later: a message that is sent from now on must not match. */
-void whi_progress_cancel(wh_mpi_request *request)
+void whi_progress_await_cancel(wh_mpi_request *request)
 {
-    request->is_unwanted = true;
     for (uint64_t last_move = whi_now(); !request->is_cancelled && !request->is_over;)
         poll_once(&last_move, true);
 }

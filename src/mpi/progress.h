@@ -16,7 +16,8 @@ void whi_progress_submit(wh_mpi_request *request, wh_stream *stream);
 void whi_progress_try(void);
 
 /* Has MPI give up a receive, which then fails unless it was matched already. */
-void whi_progress_cancel(wh_mpi_request *request);
+/* Blocks until MPI has been told that a receive is unwanted. */
+void whi_progress_await_cancel(wh_mpi_request *request);
 
 /* Both block and run rounds meanwhile, since other ranks may be waiting for this one's requests.
  * The second takes the result of the call that made `handle`, and returns MPI's. */

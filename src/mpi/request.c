@@ -54,12 +54,17 @@ static wh_status land_early(wh_mpi_request *self, whi_transfer *transfer)
 
 static wh_status poll_posted(wh_mpi_request *self, whi_transfer *transfer)
 {
-    if (self->is_unwanted && !self->is_cancelled) {
+    if (self->is_unwanted && self->is_cancellable && !self->is_cancelled) {
         MPI_Cancel(&transfer->handle);
         self->is_cancelled = true;
     }
     WHI_TRY(whi_transfer_poll(transfer));
-    return transfer->stage == WHI_ARRIVED ? land_early(self, transfer) : WH_OK;
+    if (transfer->stage != WHI_ARRIVED)
+        return WH_OK;
+    pthread_mutex_lock(&self->lock);
+    wh_status status = land_early(self, transfer);
+    pthread_mutex_unlock(&self->lock);
+    return status;
 }
 
 /* Says whether any transfer has left `stage`. */
@@ -131,7 +136,15 @@ wh_status wh_mpi_request_test(wh_mpi_request *request, bool *done)
 
 void wh_mpi_request_release(wh_mpi_request *request)
 {
-    if (request && request->is_cancellable && !request->is_over)
-        whi_progress_cancel(request);
+    if (!request)
+        return;
+    /* The destination is the caller's again: no copy may start now, or overtake later work. */
+    pthread_mutex_lock(&request->lock);
+    request->is_unwanted = true;
+    if (request->has_landings && wh_stream_wait(request->stream, request->landed) != WH_OK)
+        (void)!wh_event_synchronize(request->landed);
+    pthread_mutex_unlock(&request->lock);
+    if (request->is_cancellable)
+        whi_progress_await_cancel(request);
     whi_request_drop(request);
 }

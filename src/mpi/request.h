@@ -20,7 +20,7 @@ struct wh_mpi_request {
     whi_error error;
     wh_event *landed;     /* follows the copies that were queued on the communicator's stream */
     bool has_landings;    /* that `stream` has yet to wait for */
-    pthread_mutex_t lock; /* for threads that finish it at the same time */
+    pthread_mutex_t lock; /* for queueing the landings, and for waiting for them */
 
     size_t count;
     whi_transfer transfers[];

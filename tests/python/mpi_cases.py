@@ -207,6 +207,19 @@ def case_a_dropped_receive_leaves_the_message_for_the_next():
     assert (lost.item(), out.item()) == (0, 1)
 
 
+def case_a_dropped_all_reduce_leaves_its_array_to_later_work():
+    data = up(np.ones(4, np.int32))
+    if RANK == 0:
+        comm.all_reduce(data)
+        data.set(np.full(4, 7, np.int32))
+    meet()
+    if RANK != 0:
+        comm.all_reduce(data).finish()
+    comm.all_reduce(up(np.ones(1, np.int32))).finish()  # keeps the dropped one moving
+    context.synchronize()
+    assert data.tolist() == [7 if RANK == 0 else 4] * 4
+
+
 def case_the_thread_makes_progress_unasked():
     """Rank 0 makes no call into the library until rank 1 has its data."""
     data = up(noise(RANK, 100_000, np.uint8))
