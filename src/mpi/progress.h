@@ -15,7 +15,6 @@ void whi_progress_submit(wh_mpi_request *request, wh_stream *stream);
 /* Runs one round. */
 void whi_progress_try(void);
 
-/* Has MPI give up a receive, which then fails unless it was matched already. */
 /* Blocks until MPI has been told that a receive is unwanted. */
 void whi_progress_await_cancel(wh_mpi_request *request);
 
