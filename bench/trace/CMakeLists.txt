@@ -1,5 +1,7 @@
-add_executable(bench_trace on_wherry.c)
-target_link_libraries(bench_trace PRIVATE bench_worker wherry)
+add_executable(bench_trace on_wherry.c launches.c)
+target_link_libraries(bench_trace PRIVATE bench_worker wherry ${CMAKE_DL_LIBS})
+target_compile_definitions(bench_trace PRIVATE UNHOOKED_LAUNCHES="$<TARGET_FILE:bench_unhooked>")
+add_dependencies(bench_trace bench_unhooked)
 
 # The library again, but for the one hook on a launch's path.
 set(objects wherry_objects)
@@ -14,5 +16,5 @@ target_include_directories(wherry_unhooked PUBLIC ${PROJECT_SOURCE_DIR}/include
 target_compile_options(wherry_unhooked PRIVATE -fno-semantic-interposition -fno-plt)
 target_link_libraries(wherry_unhooked PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 target_link_options(wherry_unhooked PRIVATE -Wl,-Bsymbolic-functions)
-add_executable(bench_unhooked on_wherry.c)
+add_library(bench_unhooked MODULE launches.c)
 target_link_libraries(bench_unhooked PRIVATE bench_worker wherry_unhooked)

@@ -1,52 +1,24 @@
 /* Launches from C. The suite runs this with and without WHERRY_TRACE. */
+#include "launches.h"
 #include "worker.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wherry/wherry.h>
 
-static const char source[] = "__global__ void count(int *total, long long cycles) {"
-                             "    if (cycles)"
-                             "        for (long long at = clock64(); clock64() - at < cycles;) {}"
-                             "    ++*total;"
-                             "}";
-
-static wh_stream *stream;
-static wh_kernel *count;
-static wh_buffer *total;
-
-static void must(wh_status status)
+/* Two processes differ by more than a hook costs, so the library without one runs in this one. */
+static double launch_unhooked(const void *data)
 {
-    if (status != WH_OK)
-        bench_fail("%s", wh_error_message());
-}
-
-typedef struct job {
-    int launches;
-    long long cycles;
-    bool waits_for_each, times_issue_only;
-} job;
-
-static double launch(const void *data)
-{
-    const job *self = data;
-    int counted = 0;
-    must(wh_upload(stream, wh_at(total, 0), &counted, sizeof counted));
-    must(wh_stream_synchronize(stream));
-    double start = bench_now();
-    for (int i = 0; i < self->launches; i++) {
-        must(wh_launch(stream, count, wh_cover(1, 1), total, self->cycles));
-        if (self->waits_for_each)
-            must(wh_stream_synchronize(stream));
+    static double (*round)(const void *);
+    if (!round) {
+        void *twin = dlopen(UNHOOKED_LAUNCHES, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+        if (!twin)
+            bench_fail("%s", dlerror());
+        ((const char *(*)(void))dlsym(twin, "open_device"))();
+        round = (double (*)(const void *))dlsym(twin, "launch");
     }
-    double issued = bench_now();
-    must(wh_stream_synchronize(stream));
-    double seconds = (self->times_issue_only ? issued : bench_now()) - start;
-    must(wh_download(stream, &counted, wh_at(total, 0), sizeof counted));
-    if (counted != self->launches)
-        bench_fail("wrong result: %d of %d launches ran", counted, self->launches);
-    return seconds / self->launches;
+    return round(data);
 }
 
 static double memory(const void *unused)
@@ -66,22 +38,15 @@ static double memory(const void *unused)
 
 int main(void)
 {
-    wh_context *context = NULL;
-    wh_module *module = NULL;
-    must(wh_context_open(NULL, &context));
-    must(wh_module_compile(context, source, NULL, &module));
-    must(wh_module_kernel(module, "count", &count));
-    must(wh_buffer_create(context, sizeof(int), NULL, &total));
-    stream = wh_context_stream(context);
     const bench_case cases[] = {
         {"launch", launch, &(job){10000}},
+        {"launch-unhooked", launch_unhooked, &(job){10000}},
         {"launch-wait", launch, &(job){2000, .waits_for_each = true}},
         {"launch-long", launch, &(job){200, 200000, .times_issue_only = true}},
         {"launch-long-wait", launch, &(job){200, 200000, .waits_for_each = true}},
         {"launch-longest", launch, &(job){20, 4000000, .times_issue_only = true}},
         {"memory", memory},
     };
-    bench_serve(wh_device_describe(wh_context_device(context))->name, cases,
-                sizeof cases / sizeof *cases);
+    bench_serve(open_device(), cases, sizeof cases / sizeof *cases);
     return EXIT_SUCCESS;
 }

@@ -40,8 +40,8 @@ ROWS = [
     Row(
         "trace-off",
         "a launch from C with nobody watching, beside a build without the hook",
-        ["off/launch", "unhooked/launch"],
-        [at_most("off/launch", 1.01, "unhooked/launch")],
+        ["off/launch", "off/launch-unhooked"],
+        [at_most("off/launch", 1.01, "off/launch-unhooked")],
         rounds=41,
     ),
     Row(
@@ -66,4 +66,4 @@ def suite(setup: Setup) -> Suite:
         name.replace("off", "on"): dataclasses.replace(x, environment={"WHERRY_TRACE": os.devnull})
         for name, x in off.items()
     }
-    return Suite(off | on | {"unhooked": setup.program("bench_unhooked")}, ROWS)
+    return Suite(off | on, ROWS)
