@@ -1,6 +1,8 @@
 /* pycuda.driver's DeviceAllocation, and the calls on memory that programs make in their loops. */
 #include "ext.h"
 
+#include <dlfcn.h>
+
 PyObject *whpy_allocation_object(wh_ptr place)
 {
     return whpy_buffer_of_type(&whpy_allocation_type, place);
@@ -60,6 +62,35 @@ static PyObject *view_address(PyObject *Py_UNUSED(module), PyObject *args)
     return view_of(address, size, owner);
 }
 
+/* Only Open MPI is asked: others are CUDA-aware or not without saying. */
+static bool mpi_is_known_to_lack_cuda(void)
+{
+    void *mpi = dlopen("libmpi.so.40", RTLD_LAZY | RTLD_NOLOAD);
+    if (!mpi)
+        return false;
+    int (*initialized)(int *) = (int (*)(int *))dlsym(mpi, "MPI_Initialized");
+    int (*has_cuda)(void) = (int (*)(void))dlsym(mpi, "MPIX_Query_cuda_support");
+    int is_running = 0;
+    bool lacks =
+        initialized && has_cuda && initialized(&is_running) == 0 && is_running && !has_cuda();
+    dlclose(mpi);
+    return lacks;
+}
+
+/* A view of a GPU's memory is made to be given to MPI, which would crash without a word of why. */
+static int warn_if_mpi_would_crash(wh_buffer *buffer)
+{
+    const char *managed = getenv("WHERRY_MANAGED");
+    const wh_device *device = wh_context_device(wh_buffer_context(buffer));
+    if (wh_device_describe(device)->backend != WH_BACKEND_CUDA || wh_buffer_host(buffer) ||
+        (managed && strcmp(managed, "1") == 0) || !mpi_is_known_to_lack_cuda())
+        return 0;
+    return PyErr_WarnEx(PyExc_RuntimeWarning,
+                        "this MPI is not CUDA-aware, and will crash if it is given a GPU's memory. "
+                        "Set WHERRY_MANAGED=1, send a pinned copy, or use wherry.mpi",
+                        1);
+}
+
 static PyObject *as_buffer(whpy_buffer *self, PyObject *const *args, Py_ssize_t count,
                            PyObject *keywords)
 {
@@ -78,6 +109,10 @@ static PyObject *as_buffer(whpy_buffer *self, PyObject *const *args, Py_ssize_t 
         return whpy_none_unless(
             whpy_fail(WH_ERROR_VALUE, "%lu bytes at offset %lu do not lie in an allocation of %lu",
                       size, offset, room));
+    }
+    if (warn_if_mpi_would_crash(place.buffer) < 0) {
+        wh_buffer_release(place.buffer);
+        return NULL;
     }
     /* The view has a reference of its own, so free() cannot leave it dangling. */
     PyObject *keeper = whpy_allocation_object(wh_at(place.buffer, place.offset + offset));

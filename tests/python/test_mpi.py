@@ -66,6 +66,22 @@ def test_programs_on_three_ranks(check, case):
     check("mpi_pycuda_cases.py", case, 3, "pycuda")
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("managed", ["0", "1"])
+def test_a_view_that_would_crash_mpi_comes_with_a_warning(run_python, managed):
+    done = run_python(
+        """
+        import ctypes, pycuda.autoinit, pycuda.driver
+        from mpi4py import MPI
+        pycuda.driver.mem_alloc(8).as_buffer(8)
+        print(ctypes.CDLL(MPI.__file__).MPIX_Query_cuda_support())
+        """,
+        WHERRY_MANAGED=managed,
+    )
+    assert done.returncode == 0, done.stderr
+    assert ("not CUDA-aware" in done.stderr) == (managed == done.stdout.strip() == "0")
+
+
 def script(path, text):
     path.write_text(f"#!/bin/sh\n{text}\n")
     path.chmod(0o755)
