@@ -46,10 +46,11 @@ typedef struct reader {
     uint32_t rounds; /* of a short fuzz */
 } reader;
 
-#define READERS(X)                                                                                 \
-    X(tokens)                                                                                      \
-    X(options) X(cuda_rewriter) X(cuda_messages) X(plain_macros) X(cpu_rewriter) X(ptx) X(cubin)   \
-        X(host_object) X(opencl_image) X(cache_entry)
+/* clang-format off */
+#define READERS(X) \
+    X(tokens) X(options) X(cuda_rewriter) X(cuda_messages) X(plain_macros) X(cpu_rewriter) \
+    X(ptx) X(cubin) X(host_object) X(opencl_image) X(cache_entry)
+/* clang-format on */
 #define DECLARE_READER(name) extern const reader name##_reader;
 READERS(DECLARE_READER)
 

@@ -54,8 +54,7 @@ static int create_buffer(whpy_cl_memory *self, PyObject *context, uint64_t flags
     }
     int result = self->hostbuf && !owner ? -1 : adopt_handle(self, context, handle, owner);
     Py_XDECREF(owner);
-    wh_buffer_hint(self->base.buffer, WH_DTYPE_AUTO,
-                   host->obj ? 0 : WH_HINT_UNWRITTEN);
+    wh_buffer_hint(self->base.buffer, WH_DTYPE_AUTO, host->obj ? 0 : WH_HINT_UNWRITTEN);
     whpy_hint_contents(self->base.buffer, host->obj);
     release(handle);
     return result;

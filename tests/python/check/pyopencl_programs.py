@@ -1,5 +1,4 @@
 import threading
-import time
 from pathlib import Path
 
 import numpy as np
@@ -67,8 +66,10 @@ def out_of_order_event_covers_only_its_own_command(fixed):
 def sub_buffers_overlap(fixed):
     data = zeros()
     first, second = data[: BYTES // 2], data[BYTES // (2 if fixed else 4) :]
+    # OpenCL leaves this undefined, and NVIDIA's driver crashes on it, under PyOpenCL too.
+    if not fixed and "NVIDIA" in context.devices[0].platform.name:
+        second = first
     cl.enqueue_fill_buffer(a, first, np.int32(1), 0, first.size)  # !
-    time.sleep(0.05)  # to overlap in time as well is undefined, and a driver may crash
     cl.enqueue_fill_buffer(b, second, np.int32(2), 0, second.size)  # !
     a.finish()
     b.finish()
