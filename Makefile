@@ -7,11 +7,13 @@ export VENV
 # The tests start Python hundreds of times, and an installed package has its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-bin := $(abspath $(VENV))/bin
-dev := $(abspath $(BUILD))/dev
+# These two are quoted for the shell, since the checkout's path may hold spaces and quotes.
+quote = '$(subst ','\'',$(1))'
+bin := $(call quote,$(abspath $(VENV))/bin)
+dev := $(call quote,$(abspath $(BUILD))/dev)
 # Where set-up puts NVRTC if there is no toolkit. C programs have to be told.
 export WHERRY_CUDA_WHEELS ?= $(abspath $(VENV))/nvidia
-export PYTHONPATH := $(dev)/python$(if $(PYTHONPATH),:$(PYTHONPATH))
+export PYTHONPATH := $(abspath $(BUILD))/dev/python$(if $(PYTHONPATH),:$(PYTHONPATH))
 
 with_python := -DWHERRY_PYTHON=ON -DPython_EXECUTABLE=$(bin)/python
 configure = cmake -S . -B $(1) -GNinja --log-level=WARNING $(2)
@@ -69,7 +71,7 @@ bench: ## time Wherry beside its peers; PEERS=FOLDER brings PyCUDA, ARGS=--list 
 	@scripts/setup.sh bench
 	@$(call configure,$(BUILD)/bench,-DWHERRY_DEVELOPER=ON -DWHERRY_LTO=ON $(with_python))
 	@$(ninja) $(BUILD)/bench wherry_python bench/all examples/all
-	PYTHONPATH=$(abspath $(BUILD))/bench/python $(bin)/python bench/run.py --build $(BUILD)/bench $(ARGS)
+	PYTHONPATH=$(call quote,$(abspath $(BUILD))/bench/python) $(bin)/python bench/run.py --build $(BUILD)/bench $(ARGS)
 
 compat: developer-build ## run PyCUDA's and PyOpenCL's own tests on the drop-ins
 	$(bin)/python tests/compat/run.py $(ARGS)
