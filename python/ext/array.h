@@ -45,6 +45,10 @@ void whpy_array_replace(whpy_array *self, wh_array *handle);
 /* Whatever is not a number in the machine's byte order is a struct. */
 int whpy_to_dtype(PyArray_Descr *descr, wh_dtype *dtype);
 
+/* A NumPy array of `descr`, whose reference it takes. Without one, numbers get the machine's byte
+ * order and structs stay as they are. */
+PyObject *whpy_to_numpy(PyObject *value, PyArray_Descr *descr, int needs);
+
 /* Borrowed: NumPy's dtype for a number's; NULL, with no exception, for a struct's. */
 PyArray_Descr *whpy_number_descr(wh_dtype dtype);
 int whpy_prepare_descrs(void);

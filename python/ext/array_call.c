@@ -251,8 +251,7 @@ static int integer_operand(const whpy_call *call, PyObject *value, wh_operand *o
 /* `descr` is a new reference, or NULL for the dtype that NumPy finds. */
 static int host_operand(whpy_call *call, PyObject *value, PyArray_Descr *descr, wh_operand *operand)
 {
-    int needs = NPY_ARRAY_ALIGNED | NPY_ARRAY_NOTSWAPPED;
-    PyObject *object = whpy_call_keep(call, PyArray_CheckFromAny(value, descr, 0, 0, needs, NULL));
+    PyObject *object = whpy_call_keep(call, whpy_to_numpy(value, descr, NPY_ARRAY_ALIGNED));
     PyArrayObject *host = (PyArrayObject *)object;
     wh_dtype dtype;
     if (!host || whpy_to_dtype(PyArray_DESCR(host), &dtype) < 0)

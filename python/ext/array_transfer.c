@@ -29,10 +29,8 @@ static void close_gaps(wh_layout layout, int64_t *strides)
 /* Borrowed from the call. With a `descr`, NumPy converts to it. */
 static PyArrayObject *to_host(whpy_call *call, PyObject *value, PyArray_Descr *descr)
 {
-    int needs = NPY_ARRAY_NOTSWAPPED | NPY_ARRAY_FORCECAST;
     Py_XINCREF(descr);
-    return (PyArrayObject *)whpy_call_keep(call,
-                                           PyArray_CheckFromAny(value, descr, 0, 0, needs, NULL));
+    return (PyArrayObject *)whpy_call_keep(call, whpy_to_numpy(value, descr, NPY_ARRAY_FORCECAST));
 }
 
 static int send(whpy_call *call, wh_array *to, PyArrayObject *host, wh_copy_mode mode)

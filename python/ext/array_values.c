@@ -44,6 +44,16 @@ int whpy_to_dtype(PyArray_Descr *descr, wh_dtype *dtype)
     return 0;
 }
 
+PyObject *whpy_to_numpy(PyObject *value, PyArray_Descr *descr, int needs)
+{
+    /* Asking for the machine's byte order outright would also repack a struct's fields. */
+    PyObject *host = PyArray_FromAny(value, descr, 0, 0, needs, NULL);
+    if (host && !descr && PyArray_ISNUMBER((PyArrayObject *)host) &&
+        PyArray_ISBYTESWAPPED((PyArrayObject *)host))
+        Py_SETREF(host, PyArray_FROM_OF(host, needs | NPY_ARRAY_NOTSWAPPED));
+    return host;
+}
+
 void whpy_hint_contents(wh_buffer *buffer, PyObject *host)
 {
     if (!whpy_wants_sources || !host || !PyArray_Check(host))

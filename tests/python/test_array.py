@@ -91,6 +91,23 @@ def test_struct_fields_and_elements_can_be_assigned():
         array[...] = wherry.empty(4, "f4,f4,f4")
 
 
+@pytest.mark.parametrize(
+    ("formats", "offsets", "size"),
+    [(["f4", "u1"], [0, 4], 8), (["f4", "i4"], [4, 0], 8), ([">f4", "i4"], [0, 4], 8)],
+    ids=["padded", "out of order", "big-endian"],
+)
+def test_structs_keep_their_layout(formats, offsets, size):
+    dtype = np.dtype(
+        {"names": ["x", "y"], "formats": formats, "offsets": offsets, "itemsize": size}
+    )
+    host = np.array([(1, 2), (3, 4), (5, 6)], dtype)
+    array = wherry.asarray(host)
+    assert array.get().tolist() == host.tolist()
+    array[0], array[1] = (7, 8), host[2]
+    array[2:] = host[:1]
+    assert array.get().tolist() == [(7, 8), (5, 6), (1, 2)]
+
+
 def test_other_byte_orders_are_converted():
     assert_same(wherry.asarray(HOST.astype(">f4")), HOST)
 
