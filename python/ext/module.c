@@ -51,7 +51,18 @@ static int to_words(request *self, PyObject *value, const char *what, const char
 
 static int to_source(PyObject *value, const char **source)
 {
-    return PyArg_Parse(value, PyBytes_Check(value) ? "y:source" : "s:source", source) ? 0 : -1;
+    Py_ssize_t size;
+    if (!PyBytes_Check(value) && !PyUnicode_Check(value))
+        return whpy_fail(WH_ERROR_TYPE, "the source must be str or bytes, not %s",
+                         Py_TYPE(value)->tp_name);
+    if (!PyArg_Parse(value, "s#:source", source, &size))
+        return -1;
+    if (strlen(*source) < (size_t)size)
+        return whpy_fail(WH_ERROR_VALUE,
+                         "the source has a null character at byte %zu; if it is UTF-16, save it as "
+                         "UTF-8",
+                         strlen(*source));
+    return 0;
 }
 
 /* Release `self->kept` afterwards, even if this fails. */

@@ -20,6 +20,9 @@ typedef struct linker {
     nest code, directive;
     uint32_t conditional_count;
     uint32_t last_head, head_count; /* in a run such as `if (a) while (b) for (;;)` */
+    uint32_t last_cast, cast_count; /* `(int)(char)(long)` */
+    uint32_t prefix_count;          /* `-~!*` */
+    uint32_t operator_counts[WHI_SOURCE_MAX_NESTING + 1]; /* in the expression at each depth */
     conditional conditionals[WHI_SOURCE_MAX_NESTING];
 } linker;
 
@@ -141,6 +144,38 @@ static wh_status follow_heads(linker *state, uint32_t index)
     return state->head_count > WHI_SOURCE_MAX_NESTING ? too_deep(token, "statements") : WH_OK;
 }
 
+/* A few thousand overflow the stack of an OpenCL compiler, which runs in this process. */
+static wh_status follow_prefixes(linker *state, uint32_t index)
+{
+    const whi_token *all = state->tokens->at, *token = &all[index];
+    bool is_punctuator = token->kind == WHI_TOKEN_PUNCTUATOR;
+    bool is_operator = is_punctuator && strchr("!~-+*&", *token->text);
+    state->prefix_count = is_operator ? state->prefix_count + 1 : 0;
+    if (is_punctuator && *token->text == '(' && index && *all[index - 1].text == ')') {
+        state->cast_count = all[index - 1].match == state->last_cast ? state->cast_count + 1 : 2;
+        state->last_cast = index;
+    }
+    if (state->prefix_count > WHI_SOURCE_MAX_NESTING)
+        return too_deep(token, "unary operators");
+    return state->cast_count > WHI_SOURCE_MAX_NESTING ? too_deep(token, "casts") : WH_OK;
+}
+
+/* So does a long enough `a + b + ...`, each of whose operators is a level of the compiler's tree.
+ */
+static wh_status follow_chain(linker *state, const whi_token *token)
+{
+    if (token->kind != WHI_TOKEN_PUNCTUATOR || token->in_directive)
+        return WH_OK;
+    uint32_t *count = &state->operator_counts[state->code.depth];
+    if (strchr(",;([{}", *token->text))
+        *count = 0;
+    else if (strchr("+-*/%&|^<>=!?", *token->text) && ++*count > WHI_SOURCE_MAX_OPERATORS)
+        return whi_fail(WH_ERROR_COMPILE,
+                        "line %u: an expression has more than %d operators outside brackets",
+                        token->line, WHI_SOURCE_MAX_OPERATORS);
+    return WH_OK;
+}
+
 static wh_status follow_conditional(linker *state, uint32_t hash)
 {
     whi_tokens *tokens = state->tokens;
@@ -186,6 +221,8 @@ static wh_status link_all(whi_tokens *tokens)
         } else {
             WHI_TRY(link_bracket(&state, i));
             WHI_TRY(follow_heads(&state, i));
+            WHI_TRY(follow_prefixes(&state, i));
+            WHI_TRY(follow_chain(&state, token));
         }
     }
     if (state.code.depth || state.conditional_count)

@@ -8,7 +8,8 @@
 
 enum {
     WHI_SOURCE_MAX_BYTES = 256 << 20,
-    WHI_SOURCE_MAX_NESTING = 1024 /* of brackets, of #if, and of statements without braces */
+    WHI_SOURCE_MAX_NESTING = 1024,   /* of brackets, #if, casts, unary operators, bare statements */
+    WHI_SOURCE_MAX_OPERATORS = 30000 /* in an expression, outside its brackets */
 };
 
 #define WHI_NO_TOKEN UINT32_MAX

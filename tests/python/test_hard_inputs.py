@@ -54,10 +54,22 @@ def test_source_as_editors_save_it_in_an_awkward_folder(place, tmp_path, line_en
         ("int a = " + "(" * 2000 + "1" + ")" * 2000 + ";", "brackets are nested more than 1024"),
         ("#if 1\n" * 2000 + "#endif\n" * 2000, "conditionals are nested more than 1024"),
         ("void f(int a) {" + "if (a) while (a) " * 1000 + ";}", "statements are nested more than"),
+        ("int a = " + "!~" * 2000 + "1;", "unary operators are nested more than 1024"),
+        ("int a = " + "(int)" * 4000 + "1;", "casts are nested more than 1024"),
+        ("int a = " + "b[0] + " * 40000 + "1;", "more than 30000 operators outside brackets"),
         ('#include "deep.h"', "deep.h: line 1: brackets are nested"),
         ('#include "huge.h"', "huge.h: .* the limit is 256 MiB"),
     ],
-    ids=["brackets", "conditionals", "statements", "deep header", "huge header"],
+    ids=[
+        "brackets",
+        "conditionals",
+        "statements",
+        "unary",
+        "casts",
+        "chain",
+        "deep header",
+        "huge header",
+    ],
 )
 def test_source_beyond_the_limits_is_refused(place, tmp_path, source, words):
     (tmp_path / "deep.h").write_text("[" * 2000)
@@ -67,3 +79,8 @@ def test_source_beyond_the_limits_is_refused(place, tmp_path, source, words):
         wherry.Module(source, place, include_dirs=[tmp_path])
     with pytest.raises(wherry.CompileError, match=words):
         wherry.compile(source, "sm_90", include_dirs=[tmp_path])
+
+
+def test_utf_16_is_named(context):
+    with pytest.raises(wherry.InvalidValueError, match="UTF-16"):
+        wherry.Module(SOURCE.encode("utf-16"), context)

@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -86,6 +87,9 @@ static wh_status finish(whi_build *build, const whi_words *command, const whi_pr
     int exit_code = 0;
     whi_text_truncate(&build->messages, 0);
     WHI_TRY(whi_process_finish(process, input, &build->messages, &exit_code));
+    if (exit_code == 128 + SIGSEGV)
+        return whi_fail(WH_ERROR_COMPILE, "%s crashed, as it may on a very long expression",
+                        command->at[0]);
     if (exit_code || !whi_file_exists(product))
         return whi_fail(WH_ERROR_COMPILE, "%s ended with status %d", command->at[0], exit_code);
     return whi_file_read(product, contents);
