@@ -244,3 +244,7 @@ class Function(_core.Function):
 
     def launch(self) -> None:
         self.launch_grid(1, 1)
+
+
+for _each in function_attribute:
+    setattr(Function, _each.name, _Attribute(_each))

@@ -42,6 +42,14 @@ def _relabel(array: Any, shape: tuple[int, ...], order: Order) -> Any:
     return array.ravel("K").reshape(shape, order=order)
 
 
+def splay(n: int, dev: Any = None) -> tuple[tuple[int, int], tuple[int, int, int]]:
+    """A grid and a block for a kernel that strides over `n` elements."""
+    device = dev or driver.Context.get_device()
+    threads = 128
+    enough = 32 * device.get_attribute(driver.device_attribute.MULTIPROCESSOR_COUNT)
+    return (max(min(-(-n // threads), enough), 1), 1), (threads, 1, 1)
+
+
 class GPUArray(Array):
     """An array on the current context's device."""
 
@@ -127,6 +135,19 @@ class GPUArray(Array):
 
     def __repr__(self) -> str:
         return repr(self.get())
+
+    # ---- Private in PyCUDA too, but programs use them ----
+
+    def _new_like_me(self, dtype: DTypeLike | None = None, order: Order = "K") -> Self:
+        return _core.array_like(self, result_dtype=dtype, order=order)
+
+    @property
+    def _grid(self) -> tuple[int, int]:
+        return splay(self.size)[0]
+
+    @property
+    def _block(self) -> tuple[int, int, int]:
+        return splay(self.size)[1]
 
     # ---- To and from the host ----
 

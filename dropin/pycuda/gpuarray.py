@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import builtins
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from pycuda import driver
-from pycuda._gpuarray import Allocator, GPUArray, custom
+from pycuda._gpuarray import Allocator, GPUArray, custom, splay
 from pycuda._vec import vec
 from wherry import _core
 from wherry._array import Order, Shape, allocate_like_host, upload
@@ -118,14 +116,6 @@ def transpose(a: GPUArray, axes: Sequence[int] | None = None) -> GPUArray:
 def reshape(a: GPUArray, *shape: Any, order: Order = "C") -> GPUArray:
     """The same as `GPUArray.reshape`."""
     return a.reshape(*shape, order=order)
-
-
-def splay(n: int, dev: Any = None) -> tuple[tuple[int, int], tuple[int, int, int]]:
-    """A grid and a block for a kernel that strides over `n` elements."""
-    device = dev or driver.Context.get_device()
-    threads = 128
-    enough = 32 * device.get_attribute(driver.device_attribute.MULTIPROCESSOR_COUNT)
-    return (builtins.max(builtins.min(-(-n // threads), enough), 1), 1), (threads, 1, 1)
 
 
 # ---- Indexing ----

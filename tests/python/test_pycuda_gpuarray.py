@@ -263,3 +263,10 @@ def test_both_parts_from_modf_of_integers_are_floats():
     parts = cumath.modf(gpuarray.to_gpu(VALUES["i"]))
     for part, expected in zip(parts, np.modf(VALUES["i"]), strict=True):
         assert_same(part, expected)
+
+
+def test_the_private_names_that_programs_use():
+    array = gpuarray.empty((300, 2), np.float32, order="F")
+    like = array._new_like_me(np.int8)
+    assert (like.shape, like.dtype, like.strides) == ((300, 2), np.int8, (1, 300))
+    assert (array._grid, array._block) == gpuarray.splay(600) == ((5, 1), (128, 1, 1))
