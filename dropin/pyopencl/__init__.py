@@ -4,11 +4,12 @@
 
 import importlib
 from collections.abc import Callable
-from types import ModuleType
+from typing import Any
 
 import wherry
 from wherry._opencl import enqueue_copy, enqueue_marker, enqueue_nd_range_kernel
 
+from . import _legacy
 from ._constants import (
     addressing_mode,
     channel_order,
@@ -50,7 +51,7 @@ from ._constants import (
     version_bits,
 )
 from ._context import CommandQueue, Context, create_some_context
-from ._copy import _enqueue_read_buffer, _enqueue_write_buffer, enqueue_fill
+from ._copy import enqueue_fill
 from ._errors import (
     CommandQueueUsedAfterExit,
     CompilerWarning,
@@ -104,6 +105,21 @@ from ._info_keys import (
     sampler_info,
 )
 from ._kernel import Kernel, LocalMemory
+from ._legacy import (
+    enqueue_copy_buffer,
+    enqueue_copy_buffer_rect,
+    enqueue_copy_buffer_to_image,
+    enqueue_copy_image,
+    enqueue_copy_image_to_buffer,
+    enqueue_read_buffer,
+    enqueue_read_buffer_rect,
+    enqueue_read_image,
+    enqueue_task,
+    enqueue_wait_for_events,
+    enqueue_write_buffer,
+    enqueue_write_buffer_rect,
+    enqueue_write_image,
+)
 from ._memory import (
     Buffer,
     MemoryMap,
@@ -156,10 +172,13 @@ CtxFactory = Callable[[], Context]
 
 _PYPY = False
 _csc = create_some_context
+enqueue_svm_migratemem = enqueue_svm_migrate_mem
 
 
-def __getattr__(name: str) -> ModuleType:
-    """Programs name these without importing them, since PyOpenCL's other modules do that."""
+def __getattr__(name: str) -> Any:
+    """Commands under their private names, and modules that programs name without importing."""
+    if name.startswith("_enqueue_") and hasattr(_legacy, name[1:]):
+        return getattr(_legacy, name[1:])
     if name not in ("_cl", "array", "characterize", "cltypes", "elementwise", "tools"):
         raise AttributeError(f"module 'pyopencl' has no attribute {name!r}")
     return importlib.import_module(f"pyopencl.{name}")

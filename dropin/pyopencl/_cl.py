@@ -4,24 +4,12 @@ from typing import Any
 
 import pyopencl
 
-from ._copy import between_images as _enqueue_copy_image
-from ._copy import image_with_buffer as _enqueue_copy_buffer_to_image
-from ._copy import image_with_buffer as _enqueue_copy_image_to_buffer
 from ._errors import _ErrorRecord
 from ._info import NameVersion
 from ._pools import PooledBuffer, PooledSVM
 from ._program import Program as _Program
 
-__all__ = [
-    "NameVersion",
-    "PooledBuffer",
-    "PooledSVM",
-    "_ErrorRecord",
-    "_Program",
-    "_enqueue_copy_buffer_to_image",
-    "_enqueue_copy_image",
-    "_enqueue_copy_image_to_buffer",
-]
+__all__ = ["NameVersion", "PooledBuffer", "PooledSVM", "_ErrorRecord", "_Program"]
 
 
 def __getattr__(name: str) -> Any:

@@ -47,7 +47,8 @@ def _devices_of_type(properties: dict[int, Any], kind: int) -> list[Device]:
     for platform in [Platform.from_int_ptr(_to_word(named))] if named else get_platforms():
         if devices := platform.get_devices(kind):
             return devices
-    raise _errors.refusal("clCreateContextFromType", status_code.DEVICE_NOT_FOUND)
+    why = f"there is no {device_type.to_string(kind, '%d')} device; `wherry devices` lists them all"
+    raise _errors.refusal("clCreateContextFromType", status_code.DEVICE_NOT_FOUND, why)
 
 
 class Context(Wrapper, _opencl.Context):
@@ -198,8 +199,9 @@ class CommandQueue(Wrapper, _opencl.Queue):
     def __enter__(self) -> CommandQueue:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.finish()
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is not KeyboardInterrupt:  # it may be meant for a kernel that never ends
+            self.finish()
         self._has_exited = True
 
 

@@ -95,7 +95,7 @@ def _image_with_host(
     return _with_host(queue, wait_for, host, is_blocking, routine, *arguments)
 
 
-def image_with_buffer(
+def _image_with_buffer(
     queue: CommandQueue,
     dest: Any,
     src: Any,
@@ -113,7 +113,7 @@ def image_with_buffer(
     return enqueue(queue, wait_for, "clEnqueueCopyBufferToImage", src, dest, offset, *box)
 
 
-def between_images(
+def _between_images(
     queue: CommandQueue,
     dest: Image,
     src: Image,
@@ -175,8 +175,8 @@ _FORMS: dict[tuple[str, str], Any] = {
     ("buffer", "host"): _rectangle_with_host,
     ("buffer", "buffer"): _rectangle,
     ("host", "image"): _image_with_host,
-    ("buffer", "image"): image_with_buffer,
-    ("image", "image"): between_images,
+    ("buffer", "image"): _image_with_buffer,
+    ("image", "image"): _between_images,
     ("host", "shared"): _shared,
     ("shared", "shared"): _shared,
 }
@@ -190,7 +190,7 @@ def _copy_otherwise(queue: CommandQueue, dest: Any, src: Any, **options: Any) ->
         raise TypeError(f"enqueue_copy cannot copy {names}")
     if form in (_rectangle, _rectangle_with_host) and "region" not in options:
         raise TypeError(f"enqueue_copy {names} does not take all of: {', '.join(options)}")
-    if form in (_rectangle, image_with_buffer, between_images):
+    if form in (_rectangle, _image_with_buffer, _between_images):
         blocks = options.pop("is_blocking", False)
     else:
         blocks = False
@@ -201,47 +201,6 @@ def _copy_otherwise(queue: CommandQueue, dest: Any, src: Any, **options: Any) ->
 
 
 _opencl.connect(copy_otherwise=_copy_otherwise)
-
-
-def _enqueue_read_buffer(
-    queue: CommandQueue,
-    mem: MemoryObjectHolder,
-    hostbuf: Any,
-    device_offset: int = 0,
-    wait_for: WaitList = None,
-    is_blocking: bool = True,
-    **options: int,
-) -> Any:
-    """Older programs call this and the next, which had public names until 2018."""
-    return _opencl.enqueue_copy(
-        queue,
-        hostbuf,
-        mem,
-        device_offset=device_offset,
-        wait_for=wait_for,
-        is_blocking=is_blocking,
-        **options,
-    )
-
-
-def _enqueue_write_buffer(
-    queue: CommandQueue,
-    mem: MemoryObjectHolder,
-    hostbuf: Any,
-    device_offset: int = 0,
-    wait_for: WaitList = None,
-    is_blocking: bool = True,
-    **options: int,
-) -> Any:
-    return _opencl.enqueue_copy(
-        queue,
-        mem,
-        hostbuf,
-        device_offset=device_offset,
-        wait_for=wait_for,
-        is_blocking=is_blocking,
-        **options,
-    )
 
 
 def enqueue_fill(

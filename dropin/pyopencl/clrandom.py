@@ -91,6 +91,22 @@ class ThreefryGenerator(Random123GeneratorBase):
     """Another, whose sequence is independent of a PhiloxGenerator's with the same seed."""
 
 
+class RanluxGenerator(Random123GeneratorBase):
+    """The generator of older programs. Only its seed has an effect."""
+
+    def __init__(
+        self,
+        queue: cl.CommandQueue,
+        num_work_items: int | None = None,
+        luxury: int | None = None,
+        seed: int | None = None,
+        no_warmup: bool = False,
+        use_legacy_init: bool = False,
+        max_work_items: int | None = None,
+    ) -> None:
+        super().__init__(queue.context, seed=seed)
+
+
 def fill_rand(result: Array, queue: Queue = None, a: Any = 0, b: Any = 1) -> None:
     """Fills an array with new numbers from `a` up to `b`."""
     PhiloxGenerator(result.context).fill_uniform(result, a, b, choose_queue(queue, [result]))

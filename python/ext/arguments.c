@@ -378,8 +378,9 @@ int whpy_to_kernel_arguments(const wh_kernel_info *kernel, PyObject *const *valu
         int found = tag_value(values[i], at);
         if (found != TAGGED) {
             if (found == UNRECOGNISED)
-                whpy_fail(WH_ERROR_TYPE, "a kernel cannot take a value of type %s",
-                          Py_TYPE(values[i])->tp_name);
+                whpy_fail(WH_ERROR_TYPE, "a kernel cannot take a value of type %s%s",
+                          Py_TYPE(values[i])->tp_name,
+                          PyObject_HasAttrString(values[i], "base_data") ? "; give its .data" : "");
             name_the_argument(kernel->name, i, at.param->name);
             whpy_release_arguments(arguments);
             return -1;

@@ -95,6 +95,9 @@ def test_ctrl_c_ends_the_waits_of_the_pyopencl_drop_in():
     buffer, host = upload(np.arange(4, dtype=np.int32)), np.zeros(4, np.int32)
     with closed_gate() as gate:
         event = cl.enqueue_marker(queue, wait_for=[gate])
+        with pytest.raises(KeyboardInterrupt), cl.CommandQueue(queue.context) as other:  # noqa: PT012
+            cl.enqueue_marker(other, wait_for=[gate])
+            raise KeyboardInterrupt
         interrupt(queue.finish)
         interrupt(event.wait)
         interrupt(lambda: cl.wait_for_events([event]))

@@ -194,7 +194,7 @@ def test_errors_carry_their_code_and_routine():
         cl.Buffer(shared()[0], cl.mem_flags.READ_WRITE, 0)
     for error in (caught.value, pickle.loads(pickle.dumps(caught.value))):
         assert (error.code, error.routine) == (cl.status_code.INVALID_BUFFER_SIZE, "create_buffer")
-        assert str(error) == "create_buffer failed: INVALID_BUFFER_SIZE"
+        assert str(error) == "create_buffer failed: INVALID_BUFFER_SIZE - the size is 0"
 
 
 def test_objects_that_were_never_initialised_are_refused():

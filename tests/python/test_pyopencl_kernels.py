@@ -256,3 +256,16 @@ def test_local_memory_size_counts_a_kernels_own_arguments():
     kernel.set_arg(1, cl.LocalMemory(1024))
     program.reverse(queue, (1,), (1,), upload(np.zeros(1, np.int32)), cl.LocalMemory(4096))
     assert 1024 <= kernel.get_work_group_info(key, queue.device) < 2048
+
+
+def test_common_slips_are_explained():
+    context, queue, _ = shared()
+    kernel = cl.Program(context, "kernel void k(global int *p) {}").build().k
+    with pytest.raises(cl.LogicError, match="size 8 is not a multiple of the local size 3"):
+        kernel(queue, (8,), (3,), zeros(8))
+    with pytest.raises(cl.LogicError, match="local size must be a tuple, not Buffer"):
+        kernel(queue, (8,), zeros(8))
+    with pytest.raises(cl.LogicError, match=r"give its \.data"):
+        kernel(queue, (8,), None, cl.array.empty(queue, 8, np.int32))
+    with pytest.raises(cl.LogicError, match="the size is 0"):
+        cl.Buffer(context, cl.mem_flags.READ_WRITE, 0)

@@ -37,6 +37,29 @@ def test_offsets_and_counts():
     assert not hasattr(to, "__cuda_array_interface__")
 
 
+def test_the_commands_that_enqueue_copy_replaced():
+    context, queue, _ = shared()
+    first, second, host = upload(ramp(8) * 0), upload(ramp(8) * 0), ramp(8) * 0
+    cl.enqueue_write_buffer(queue, first, ramp(8))
+    cl.enqueue_copy_buffer(queue, first, second, -1, 16).wait()
+    cl.enqueue_copy_buffer_rect(queue, first, second, (4, 0), (16, 0), (4, 1))
+    cl.enqueue_write_buffer_rect(queue, second, ramp(8), (20, 0), (8, 0), (4, 1))
+    cl.enqueue_read_buffer(queue, second, host).wait()
+    assert host.tolist() == [4, 5, 6, 7, 1, 2, 0, 0]
+
+    one, other = (cl.Image(context, FLAGS.READ_WRITE, FLOATS, shape=(2, 1)) for _ in range(2))
+    cl.enqueue_copy_buffer_to_image(queue, first, one, 0, (0, 0), (2, 1))
+    cl.enqueue_write_image(queue, other, (0, 0), (2, 1), host)
+    cl._enqueue_copy_image(queue, one, other, (0, 0), (1, 0), (1, 1))
+    cl.enqueue_wait_for_events(
+        queue, [cl.enqueue_copy_image_to_buffer(queue, other, first, (0, 0), (2, 1), 0)]
+    )
+    cl.enqueue_read_image(queue, other, (0, 0), (2, 1), host)
+    assert host.tolist() == download(first).tolist() == [4, 5, 6, 7, 0, 1, 2, 3]
+    with pytest.raises(TypeError, match="queue, mem, hostbuf"):
+        cl.enqueue_read_buffer(queue, first)
+
+
 @pytest.mark.parametrize(
     ("host", "options", "complaint"),
     [

@@ -24,7 +24,7 @@ static int to_sizes(PyObject *value, const char *what, size_t sizes[3])
 {
     if (PyTuple_Check(value))
         return tuple_to_sizes(value, what, sizes);
-    if (!PySequence_Check(value))
+    if (!PySequence_Check(value) || whpy_cl_is_memory(value))
         return whpy_fail(WH_ERROR_TYPE, "%s must be a tuple, not %s", what,
                          Py_TYPE(value)->tp_name);
     PyObject *tuple = PySequence_Tuple(value);

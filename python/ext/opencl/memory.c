@@ -3,7 +3,7 @@
 
 enum { CL_MEM_READ_WRITE = 1, CL_MEM_WRITE_ONLY = 1 << 1, CL_MEM_READ_ONLY = 1 << 2 };
 enum { CL_MEM_USE_HOST_PTR = 1 << 3, CL_MEM_COPY_HOST_PTR = 1 << 5 };
-enum { CL_INVALID_HOST_PTR = -37 };
+enum { CL_INVALID_HOST_PTR = -37, CL_INVALID_BUFFER_SIZE = -61 };
 
 /* Takes over the reference to `buffer`. */
 static int settle(whpy_cl_memory *self, PyObject *context, wh_buffer *buffer)
@@ -43,6 +43,10 @@ static int create_buffer(whpy_cl_memory *self, PyObject *context, uint64_t flags
     void *handle = create(wh_native_context(((whpy_context *)context)->context), flags, size,
                           host->buf, &code);
     whpy_resume(paused);
+    if (code == CL_INVALID_BUFFER_SIZE)
+        return whpy_cl_refuse("create_buffer", code,
+                              size ? "the size is more than the device's max_mem_alloc_size"
+                                   : "the size is 0");
     if (whpy_cl_check("create_buffer", code) < 0)
         return -1;
     /* A view keeps a bytearray or an mmap from moving. */

@@ -156,6 +156,23 @@ static wh_range range_of(const whi_launch *launch)
         {block.x, block.y, block.z}};
 }
 
+/* Drivers give this one code for all that can be wrong with a work-group's size. */
+static wh_status check_launch(cl_int result, const whi_launch *launch, const wh_range *range)
+{
+    if (result != CL_INVALID_WORK_GROUP_SIZE)
+        return whi_cl_check(result, "launch");
+    for (uint32_t i = 0; i < range->dimensions && range->local[0]; i++)
+        if (range->local[i] && range->global[i] % range->local[i])
+            return whi_fail_native(WH_ERROR_VALUE, result,
+                                   "the global size %zu is not a multiple of the local size %zu "
+                                   "(CL_INVALID_WORK_GROUP_SIZE)",
+                                   range->global[i], range->local[i]);
+    return whi_fail_native(WH_ERROR_VALUE, result,
+                           "a work-group may have up to %u items, and must be of the kernel's "
+                           "reqd_work_group_size if it has one (CL_INVALID_WORK_GROUP_SIZE)",
+                           launch->info->max_threads_per_block);
+}
+
 wh_status whi_cl_launch(void *stream, const whi_launch *launch)
 {
     if (launch->shared_bytes)
@@ -176,10 +193,10 @@ wh_status whi_cl_launch(void *stream, const whi_launch *launch)
     if (status == WH_OK && self.svm_arguments)
         status = use_twin(&self, launch);
     if (status == WH_OK)
-        status = whi_cl_check(WHI_CL_COMMAND(route, whi_cl.launch, route->handle, self.handle,
+        status = check_launch(WHI_CL_COMMAND(route, whi_cl.launch, route->handle, self.handle,
                                              range.dimensions, has_offset ? range.offset : NULL,
                                              range.global, range.local[0] ? range.local : NULL),
-                              "launch");
+                              launch, &range);
     pthread_mutex_unlock(&kernel->lock);
     if (status == WH_OK)
         whi_recent_note(&whi_recent_on_opencl, launch->info->name);
