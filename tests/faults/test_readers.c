@@ -2,6 +2,8 @@
  * of what can go wrong shows only under the sanitizers. */
 #include "faults.h"
 
+#include "source/token.h"
+
 #include <signal.h>
 #include <stdio.h>
 
@@ -156,15 +158,20 @@ static void starve(void **state)
 static void long_chains_are_rewritten(void **state)
 {
     (void)state;
-    static const char *const links[] = {"a = ", "a ? a : ",          "!",   "(int)",    "a + ",
-                                        "*&",   "if (a) a++; else ", "a, ", "case 1: ", "a < ",
-                                        "a.a->"};
+    enum { NESTED = WHI_SOURCE_MAX_NESTING, CHAINED = WHI_SOURCE_MAX_OPERATORS, FREE = 50000 };
+    static const struct {
+        const char *text;
+        int most; /* that the limits on source allow */
+    } links[] = {{"a = ", CHAINED},           {"a ? a : ", CHAINED}, {"!", NESTED},
+                 {"(int)", NESTED - 1},       {"a + ", CHAINED},     {"*&", NESTED / 2},
+                 {"if (a) a++; else ", FREE}, {"a, ", FREE},         {"case 1: ", FREE},
+                 {"a < ", CHAINED},           {"a.a->", CHAINED}};
     for (size_t i = 0; i < WHI_COUNT(links); i++) {
         whi_text source = {0}, found = {0};
         cpu_rewriter_reader.write_sample(0, &source);
         whi_text_add(&source, "__global__ void k() { int a = threadIdx.x; __syncthreads(); ");
-        for (int length = seconds_each ? 50000 : 1000; length; length--)
-            whi_text_add(&source, links[i]);
+        for (int count = 0; count < links[i].most && (seconds_each || count < 1000); count++)
+            whi_text_add(&source, links[i].text);
         whi_text_add(&source, "a; __syncthreads(); }");
         assert_ok(feed(&cpu_rewriter_reader, &source, LONG_MAX, &found, &(bool){false}));
         assert_contains(found.data, "whi_entry_1");
