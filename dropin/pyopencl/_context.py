@@ -139,6 +139,8 @@ class CommandQueue(Wrapper, _opencl.Queue):
     ) -> None:
         if not isinstance(context, Context):
             raise TypeError(f"expected a Context, not {type(context).__name__}")
+        if device and not isinstance(device, Device):
+            raise TypeError(f"expected a Device, not {device!r}; give properties by keyword")
         if properties and not isinstance(properties, Sequence):
             on_device = properties & command_queue_properties.ON_DEVICE
             properties = [command_queue_info.PROPERTIES, properties] if on_device else properties

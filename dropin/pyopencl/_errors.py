@@ -99,6 +99,8 @@ def refusal(routine: str, code: int, message: str = "", kind: type[Error] | None
         kind = MemoryError
     elif code > status_code.INVALID_VALUE or routine in _BUILDING:
         kind = RuntimeError
+    if code == status_code.PROFILING_INFO_NOT_AVAILABLE and not message:
+        message = "the queue needs the property PROFILING_ENABLE, and the command must have ended"
     error = (kind or LogicError)(_ErrorRecord(message, code, routine))
     error.native_code = code
     return error

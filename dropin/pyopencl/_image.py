@@ -192,8 +192,14 @@ class Image(MemoryObject):
             self.hostbuf = hostbuf if is_kept else None
         layout = struct.pack("II", format.channel_order, format.channel_data_type)
         arguments = context.int_ptr, flags, layout, desc._pack(), address
-        with created("MemObject", "clCreateImage", *arguments) as handle:
-            self._adopt(context, handle, (owner, self.hostbuf), True)
+        try:
+            with created("MemObject", "clCreateImage", *arguments) as handle:
+                self._adopt(context, handle, (owner, self.hostbuf), True)
+        except _errors.LogicError as error:
+            if format in get_supported_image_formats(context, flags, desc.image_type):
+                raise
+            why = f"the device has no such image of {format}; see get_supported_image_formats"
+            raise _errors.refusal("clCreateImage", error.code, why) from None
 
     def get_image_info(self, param: int) -> Any:
         return ask("clGetImageInfo", self, param)

@@ -269,3 +269,9 @@ def test_common_slips_are_explained():
         kernel(queue, (8,), None, cl.array.empty(queue, 8, np.int32))
     with pytest.raises(cl.LogicError, match="the size is 0"):
         cl.Buffer(context, cl.mem_flags.READ_WRITE, 0)
+    with pytest.raises(TypeError, match="properties by keyword"):
+        cl.CommandQueue(context, cl.command_queue_properties.PROFILING_ENABLE)
+    with pytest.raises(cl.RuntimeError, match="needs the property PROFILING_ENABLE"):
+        cl.enqueue_marker(queue).get_profiling_info(cl.profiling_info.END)
+    with pytest.raises(cl.LogicError, match=r"no such image of .*RGB"):
+        cl.image_from_array(context, np.zeros((4, 4, 3), np.uint8), 3)
