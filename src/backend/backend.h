@@ -68,6 +68,7 @@ typedef struct whi_fill {
     uint64_t address, count, rows, row_pitch;
     unsigned char pattern[16];
     size_t pattern_size;
+    bool is_host_memory;
 } whi_fill;
 
 /* `args` is laid out as the kernel's wh_params say, and lasts only for the call. */

@@ -48,7 +48,7 @@ static wh_status plan_fill(const wh_context *context, const wh_fill_options *opt
                         fill->pattern_size, alignment);
     simplify(fill);
     op->kind = WHI_OP_FILL;
-    op->writes_host = op->as.fill.to && op->as.fill.to->memory.host;
+    op->writes_host = fill->is_host_memory = op->as.fill.to && op->as.fill.to->memory.host;
     return WH_OK;
 }
 

@@ -243,3 +243,23 @@ def test_a_subclass_keeps_its_class_and_attributes_can_be_replaced(queue):
     copy = a.copy()
     assert (copy.get().tolist(), b.get().tolist()) == ([2, 2], [1, 1])
     assert a.allocator.active_blocks == 1
+
+
+@pytest.mark.parametrize("is_pooled", [False, True])
+@pytest.mark.parametrize("rows", [3, 700])
+def test_arrays_in_coarse_grained_shared_memory(queue, is_pooled, rows):
+    """On a GPU the host's view of it is stale, so each copy and fill must be the driver's."""
+    allocator = tools.SVMAllocator(queue.context, queue=queue)
+    allocator = tools.SVMPool(allocator) if is_pooled else allocator
+    host = np.random.default_rng(rows).random((rows, 1000), np.float32)
+    shared = cla.to_device(queue, host, allocator=allocator)
+    assert_array_equal((shared + shared).get(), 2 * host)
+
+    plain = cla.empty(queue, host.shape, host.dtype)
+    plain[:] = shared + shared
+    shared[:] = plain
+    assert_array_equal((shared + shared).copy().get(), 4 * host)
+    shared[1].fill(7)
+    host[1] = 3.5
+    assert_array_equal((shared + shared).get(), 4 * host)
+    assert_array_equal((shared + shared)[:, 5:9].get(), 4 * host[:, 5:9])

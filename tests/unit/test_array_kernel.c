@@ -141,7 +141,10 @@ TEST(mistakes_are_named)
         wh_array_kernel_create(
             WH_OPTIONS(wh_array_kernel_source, .kind = WH_KERNEL_SCAN, .dtype = WH_INT8), &kernel));
     kernel = KERNEL(.arguments = "int *x", .operation = "x[i] = 1;\nx[i] = missing");
-    FAILS(WH_ERROR_COMPILE, "operation", wh_array_kernel_compile(kernel, context, NULL));
+    /* NVIDIA's OpenCL ignores #line, which is how a message names the fragment. */
+    bool is_nvidia = strstr(wh_device_describe(wh_context_device(context))->name, "NVIDIA");
+    FAILS(WH_ERROR_COMPILE, whi_on_opencl(context) && is_nvidia ? "missing" : "operation",
+          wh_array_kernel_compile(kernel, context, NULL));
     wh_array *result = NULL;
     FAILS(WH_ERROR_TYPE, "not a scan",
           wh_array_kernel_scan(kernel, stream, NULL, 0, NULL, &result));

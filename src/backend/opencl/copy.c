@@ -16,6 +16,7 @@ typedef struct end {
     const whi_cl_object *object;
     cl_mem mem;
     void *host;
+    bool is_shared; /* the pointer is to shared virtual memory, which the host must not just use */
     size_t offset, origin[3], row_pitch, slice_pitch;
 } end;
 
@@ -24,7 +25,7 @@ static bool has_layers_along_y(const whi_cl_image *image)
     return image && image->shape.layers && !image->shape.height;
 }
 
-static end end_of(const whi_side *side)
+static end end_of(const whi_cl_route *route, const whi_side *side)
 {
     end found = {.row_pitch = side->row_pitch, .slice_pitch = side->row_pitch * side->slice_rows};
     const whi_cl_object *object = whi_cl_token_find(side->address);
@@ -42,6 +43,7 @@ static end end_of(const whi_side *side)
         found.origin[1] = found.offset / found.row_pitch;
     } else {
         found.host = (void *)(uintptr_t)side->address;
+        found.is_shared = side->space == WHI_SPACE_DEVICE && route->queue->context->svm;
     }
     return found;
 }
@@ -84,6 +86,9 @@ static wh_status copy_between_hosts(whi_cl_route *route, const whi_copy *copy)
 static cl_int copy_row(whi_cl_route *route, const end *to, const end *from, size_t size,
                        bool blocks)
 {
+    if (to->host && from->host)
+        return WHI_CL_COMMAND(route, whi_cl.svm_copy, route->handle, blocks, to->host, from->host,
+                              size);
     if (to->host)
         return WHI_CL_COMMAND(route, whi_cl.read, route->handle, from->mem, blocks, from->offset,
                               size, to->host);
@@ -142,12 +147,14 @@ static bool is_dense(const whi_side *side, const whi_copy *copy)
            side->slice_rows == copy->height;
 }
 
-/* OpenCL refuses a box between an image and a pitched buffer, or within one buffer at two pitches.
- */
+/* OpenCL refuses a box between an image and a pitched buffer, or within one buffer at two pitches,
+ * and has none for shared virtual memory. */
 static bool must_go_by_rows(const whi_copy *copy, const end *to, const end *from)
 {
     /* Drivers disagree on what the pitches of 1-D layers mean. */
     if (has_layers_along_y(to->image) || has_layers_along_y(from->image))
+        return true;
+    if (to->is_shared || from->is_shared)
         return true;
     if (to->host || from->host || (to->image && from->image))
         return false;
@@ -159,7 +166,7 @@ static bool must_go_by_rows(const whi_copy *copy, const end *to, const end *from
 
 static cl_int copy_whole(whi_cl_route *route, const whi_copy *copy, bool blocks)
 {
-    end to = end_of(&copy->to), from = end_of(&copy->from);
+    end to = end_of(route, &copy->to), from = end_of(route, &copy->from);
     if (to.image || from.image)
         return copy_texels(route, &to, &from, copy, blocks);
     if (copy->height * copy->depth == 1)
@@ -230,8 +237,9 @@ static bool should_bounce(const whi_cl_route *route, const whi_copy *copy, const
 {
     const whi_cl_queue *queue = route->queue;
     const whi_cl_object *object = to->host ? from->object : from->host ? to->object : NULL;
-    if (!object || whi_cl_is_abroad(route, object) || copy->height * copy->depth > 1 ||
-        copy->width > WHI_CL_BOUNCE_BYTES || queue->is_out_of_order)
+    if (!object || to->is_shared || from->is_shared || whi_cl_is_abroad(route, object) ||
+        copy->height * copy->depth > 1 || copy->width > WHI_CL_BOUNCE_BYTES ||
+        queue->is_out_of_order)
         return false;
     return queue->context->has_own_memory ||
            (to->host && queue->commands != queue->commands_awaited && whi_is_interruptible());
@@ -284,10 +292,12 @@ static wh_status copy_through_host(whi_cl_route *route, const whi_copy *copy)
     return status;
 }
 
-/* No command can name the memory of two contexts, and NVIDIA's driver refuses a layer of a 1-D
- * image together with a buffer. */
+/* No command can name the memory of two contexts, or shared virtual memory and a memory object.
+ * NVIDIA's driver refuses a layer of a 1-D image together with a buffer. */
 static bool must_go_through_host(const whi_cl_route *route, const end *to, const end *from)
 {
+    if (to->is_shared || from->is_shared)
+        return to->mem || from->mem;
     return !to->host && !from->host &&
            (whi_cl_is_abroad(route, to->object) || whi_cl_is_abroad(route, from->object) ||
             (has_layers_along_y(to->image) && from->object) ||
@@ -306,7 +316,7 @@ static wh_status copy_abroad(whi_cl_route *route, const whi_copy *copy, const wh
 wh_status whi_cl_copy(void *stream, const whi_copy *copy)
 {
     whi_cl_route *route = stream;
-    end to = end_of(&copy->to), from = end_of(&copy->from);
+    end to = end_of(route, &copy->to), from = end_of(route, &copy->from);
     bool sets_aside = copy->mode == WH_COPY_QUEUED && copy->from.space == WHI_SPACE_ORDINARY &&
                       !to.host && whi_copy_bytes(copy) <= most_set_aside;
     bool blocks =
@@ -319,7 +329,7 @@ wh_status whi_cl_copy(void *stream, const whi_copy *copy)
         return bounce(route, to, from, copy->width, page);
     if (blocks)
         WHI_TRY(whi_cl_await_turn(route));
-    if (to.host && from.host)
+    if (to.host && from.host && !to.is_shared && !from.is_shared)
         return copy_between_hosts(route, copy);
     if (must_go_through_host(route, &to, &from))
         return copy_through_host(route, copy);

@@ -245,6 +245,10 @@ typedef struct {
       (cl_command_queue, cl_uint, const cl_mem *, WHI_CL_EVENTS))                                  \
     X(svm_alloc, clSVMAlloc, void *, (cl_context, cl_ulong, size_t, cl_uint))                      \
     X(svm_free, clSVMFree, void, (cl_context, void *))                                             \
+    X(svm_copy, clEnqueueSVMMemcpy, cl_int,                                                        \
+      (cl_command_queue, cl_uint, void *, const void *, size_t, WHI_CL_EVENTS))                    \
+    X(svm_fill, clEnqueueSVMMemFill, cl_int,                                                       \
+      (cl_command_queue, void *, const void *, size_t, size_t, WHI_CL_EVENTS))                     \
     X(kernel_set_pointer, clSetKernelArgSVMPointer, cl_int, (cl_kernel, cl_uint, const void *))    \
     X(program_from_il, clCreateProgramWithIL, cl_program,                                          \
       (cl_context, const void *, size_t, cl_int *))

@@ -27,9 +27,13 @@ static wh_status queue_on_host(whi_cl_route *route, const whi_fill *fill)
     return status;
 }
 
+/* With no `mem`, `at` is an address in shared virtual memory. */
 static cl_int fill_in_window(whi_cl_route *route, cl_mem mem, const void *pattern, size_t period,
                              size_t at, size_t size)
 {
+    if (!mem)
+        return WHI_CL_COMMAND(route, whi_cl.svm_fill, route->handle, (void *)at, pattern, period,
+                              size);
     size_t within = at % window_bytes;
     if (within == at)
         return WHI_CL_COMMAND(route, whi_cl.fill, route->handle, mem, pattern, period, at, size);
@@ -46,7 +50,8 @@ static cl_int fill_in_window(whi_cl_route *route, cl_mem mem, const void *patter
  * middle, and the words before and after that are filled one by one. */
 static cl_int fill_row(whi_cl_route *route, cl_mem mem, const whi_fill *fill)
 {
-    size_t period = fill->pattern_size, start = whi_cl_token_offset(fill->address);
+    size_t period = fill->pattern_size;
+    size_t start = mem ? whi_cl_token_offset(fill->address) : fill->address;
     size_t end = start + fill->count * period;
     unsigned char twice[2 * sizeof fill->pattern];
     memcpy(twice, fill->pattern, period);
@@ -71,11 +76,11 @@ wh_status whi_cl_fill(void *stream, const whi_fill *fill)
 {
     whi_cl_route *route = stream;
     const whi_cl_object *object = whi_cl_token_find(fill->address);
-    if (!object)
+    if (!object && (fill->is_host_memory || !route->queue->context->svm))
         return queue_on_host(route, fill);
     if (whi_cl_is_abroad(route, object))
         return whi_cl_relay(route, object->home, issue_fill, (void *)fill);
-    WHI_TRY(whi_cl_check(fill_row(route, object->mem, fill), "fill"));
+    WHI_TRY(whi_cl_check(fill_row(route, object ? object->mem : NULL, fill), "fill"));
     /* It has no fill of rows, so copies double those that are done. */
     for (uint64_t done = 1; done < fill->rows; done *= 2) {
         uint64_t rows = whi_min(done, fill->rows - done);
