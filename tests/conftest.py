@@ -72,7 +72,7 @@ def run_python():
     def run(source, **environment):
         return subprocess.run(
             [sys.executable, "-c", textwrap.dedent(source)],
-            env=os.environ | environment,
+            env={"WHERRY_DEVICE": wherry.find_device().id, **os.environ, **environment},
             capture_output=True,
             text=True,
             timeout=120,

@@ -143,8 +143,7 @@ def test_a_program_that_catches_ctrl_c_can_drop_its_objects_and_exit(run_python)
             pass
         raise SystemExit(7)
         """)
-    complaints = [line for line in result.stderr.splitlines() if "no GPU found" not in line]
-    assert (result.returncode, complaints) == (7, [])
+    assert (result.returncode, result.stderr) == (7, "")
 
 
 @pytest.mark.gpu

@@ -256,8 +256,8 @@ def test_arrays_in_coarse_grained_shared_memory(queue, is_pooled, rows):
     assert_array_equal((shared + shared).get(), 2 * host)
 
     plain = cla.empty(queue, host.shape, host.dtype)
-    plain[:] = shared + shared
-    shared[:] = plain
+    plain[:] = shared + shared + (shared + shared)
+    shared[:] = plain / 2
     assert_array_equal((shared + shared).copy().get(), 4 * host)
     shared[1].fill(7)
     host[1] = 3.5

@@ -273,5 +273,6 @@ def test_common_slips_are_explained():
         cl.CommandQueue(context, cl.command_queue_properties.PROFILING_ENABLE)
     with pytest.raises(cl.RuntimeError, match="needs the property PROFILING_ENABLE"):
         cl.enqueue_marker(queue).get_profiling_info(cl.profiling_info.END)
-    with pytest.raises(cl.LogicError, match=r"no such image of .*RGB"):
-        cl.image_from_array(context, np.zeros((4, 4, 3), np.uint8), 3)
+    if "NVIDIA" not in context.devices[0].platform.name:  # which takes it, unlike the specification
+        with pytest.raises(cl.LogicError, match=r"no such image of .*RGB"):
+            cl.image_from_array(context, np.zeros((4, 4, 3), np.uint8), 3)

@@ -277,13 +277,17 @@ static wh_status issue_copy(void *copy, void *stream)
     return whi_cl_copy(stream, copy);
 }
 
-static wh_status copy_through_host(whi_cl_route *route, const whi_copy *copy)
+static wh_status copy_through_host(whi_cl_route *route, const whi_copy *copy, bool is_shared)
 {
     void *halfway = malloc(whi_copy_bytes(copy));
     if (!halfway)
         return whi_out_of_memory();
     whi_copy down = *copy, up = *copy;
     down.mode = WH_COPY_QUEUED;
+    /* NVIDIA's copy to shared virtual memory does not use a small host source in the queue's order.
+     */
+    if (is_shared)
+        down.mode = up.mode = WH_COPY_BLOCKING;
     down.to = up.from = (whi_side){WHI_SPACE_PINNED, (uintptr_t)halfway, copy->width, copy->height};
     wh_status status = whi_cl_copy(route, &down);
     if (status == WH_OK)
@@ -332,7 +336,7 @@ wh_status whi_cl_copy(void *stream, const whi_copy *copy)
     if (to.host && from.host && !to.is_shared && !from.is_shared)
         return copy_between_hosts(route, copy);
     if (must_go_through_host(route, &to, &from))
-        return copy_through_host(route, copy);
+        return copy_through_host(route, copy, to.is_shared || from.is_shared);
     if (whi_cl_is_abroad(route, to.object) || whi_cl_is_abroad(route, from.object))
         return copy_abroad(route, copy, to.host ? from.object : to.object);
     if (sets_aside)
