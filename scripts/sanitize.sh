@@ -17,7 +17,9 @@ export TSAN_OPTIONS="allocator_may_return_null=1 halt_on_error=1"
 # Older sanitizer runtimes cannot cope with the widest address randomisation of newer kernels.
 launcher=(setarch -R)
 "${launcher[@]}" true 2>/dev/null || launcher=()
+# The library's own code is the same whichever compiler makes the kernels.
+left_out='cpu\.g\+\+'
 # These call from one thread only, and spend most of their time in the compilers.
-[ "$1" != thread ] || one_thread='array_(fold|kernel|layout|math|random)|nvrtc|nvcc'
+[ "$1" != thread ] || left_out+='|array_(fold|kernel|layout|math|random)|nvrtc|nvcc'
 WHERRY_DEVICE=cpu "${launcher[@]}" ctest --test-dir "$build" -j "$3" --output-on-failure \
-    --no-tests=error -L 'unit|cpu' ${one_thread:+-E "$one_thread"}
+    --no-tests=error -L 'unit|cpu' -E "$left_out"

@@ -193,7 +193,9 @@ static inline int run_array_tests(const struct CMUnitTest *tests, size_t count, 
     int failures = _cmocka_run_group_tests("native", tests, count, NULL, NULL);
     if (shaped && !whi_wants_wide(context)) {
         whi_array_tuned.always_wide = true;
+#ifndef __SANITIZE_ADDRESS__ /* NVRTC is slow there, and says the same */
         whi_array_tuned.observe = whi_on_opencl(context) ? NULL : compile_for_gpu;
+#endif
         failures += _cmocka_run_group_tests("shaped for a GPU", tests, shaped, NULL, NULL);
     }
     wh_context_release(context);
