@@ -36,7 +36,7 @@ wh_status whi_setting_number(const char *name, uint64_t least, uint64_t most, ui
     return WH_OK;
 }
 
-wh_status whi_read_options(void *ours, size_t size, const void *theirs, const char *type)
+wh_status whi_resize_options(void *ours, size_t size, const void *theirs, const char *type)
 {
     enum { LARGEST_PLAUSIBLE = 4096 };
     size_t their_size = theirs ? *(const size_t *)theirs : 0;

@@ -41,7 +41,16 @@ WH_MUST_USE wh_status whi_setting_number(const char *name, uint64_t least, uint6
 
 /* Copies a caller's size-stamped struct, which may be NULL, older or newer, into the library's. */
 #define WHI_READ_OPTIONS(type, ours, theirs) whi_read_options(ours, sizeof(type), theirs, #type)
-WH_MUST_USE wh_status whi_read_options(void *ours, size_t size, const void *theirs,
-                                       const char *type);
+WH_MUST_USE wh_status whi_resize_options(void *ours, size_t size, const void *theirs,
+                                         const char *type);
+
+static inline WH_MUST_USE wh_status whi_read_options(void *ours, size_t size, const void *theirs,
+                                                     const char *type)
+{
+    if (!theirs || *(const size_t *)theirs != size)
+        return whi_resize_options(ours, size, theirs, type);
+    __builtin_memcpy(ours, theirs, size);
+    return WH_OK;
+}
 
 #endif
