@@ -54,8 +54,10 @@ static int add_word(call *self, PyObject *value)
 static int begin(call *self, int skipped, PyObject *const *args, Py_ssize_t count)
 {
     *self = (call){.name = "an OpenCL call", .count = skipped};
-    if (count < 1 || skipped + count - 1 > MOST_WORDS)
-        return whpy_fail(WH_ERROR_TYPE, "expected a function's name and its arguments");
+    if (count < 1 || skipped + count - 1 > MOST_WORDS) {
+        whpy_fail(WH_ERROR_TYPE, "expected a function's name and its arguments");
+        return -1;
+    }
     const char *name = PyUnicode_AsUTF8(args[0]);
     if (!name)
         return -1;
@@ -79,7 +81,8 @@ static PyObject *end(call *self, PyObject *result)
 /* Adds `count` words and calls. Needs no GIL. */
 static int invoke(call *self, const word *added, int count)
 {
-    word *w = self->words;
+    word w[WHPY_COUNT(self->words)];
+    memcpy(w, self->words, sizeof w);
     for (int i = 0; i < count; i++)
         w[self->count + i] = added[i];
     w[self->count + count] = self->gives_pointer ? (word)&self->code : 0;
