@@ -78,15 +78,15 @@ typedef struct ending {
     "\n],\"otherData\":{\"run\":\"%016" PRIx64 "\",\"began\":\"%020" PRIu64                        \
     "\",\"written\":\"%020" PRIu64 "\",\"processes\":\"%010" PRIu64 "\"}}\n"
 
-typedef struct session {
+typedef struct open_file {
     const whi_trace_output *output;
     int file;
     bool is_page, is_sink;
     ending ending;
     uint64_t at; /* where the ending goes */
-} session;
+} open_file;
 
-static wh_status refuse(const session *self, const char *reason)
+static wh_status refuse(const open_file *self, const char *reason)
 {
     return whi_fail(WH_ERROR_SYSTEM, "cannot write the trace to %s: %s", self->output->path.text,
                     reason);
@@ -94,7 +94,7 @@ static wh_status refuse(const session *self, const char *reason)
 
 static wh_status flush(void *sink, whi_text *text)
 {
-    session *self = sink;
+    open_file *self = sink;
     WHI_TRY(whi_text_check(text));
     for (size_t done = 0; done < text->size;) {
         ssize_t size = pwrite(self->file, text->data + done, text->size - done, (off_t)self->at);
@@ -107,21 +107,21 @@ static wh_status flush(void *sink, whi_text *text)
     return WH_OK;
 }
 
-static wh_status flush_and_free(session *self, whi_text *text)
+static wh_status flush_and_free(open_file *self, whi_text *text)
 {
     wh_status status = flush(self, text);
     whi_text_free(text);
     return status;
 }
 
-static void format_ending(const session *self, whi_text *text)
+static void format_ending(const open_file *self, whi_text *text)
 {
     const ending *end = &self->ending;
     whi_text_printf(text, ENDING_FORMAT "%s", end->run, end->began, end->written, end->processes,
                     self->is_page ? "</script>\n" : "");
 }
 
-static wh_status write_ending(session *self)
+static wh_status write_ending(open_file *self)
 {
     whi_text text = {0};
     self->ending.written = calendar_now();
@@ -134,7 +134,7 @@ static wh_status write_ending(session *self)
     return WH_OK;
 }
 
-static bool read_ending(session *self, uint64_t file_size)
+static bool read_ending(open_file *self, uint64_t file_size)
 {
     whi_text text = {0};
     format_ending(self, &text);
@@ -149,7 +149,7 @@ static bool read_ending(session *self, uint64_t file_size)
     return is_read;
 }
 
-static wh_status start_afresh(session *self)
+static wh_status start_afresh(open_file *self)
 {
     whi_text text = {0};
     if (self->is_page)
@@ -170,7 +170,7 @@ static bool has_suffix(const char *text, const char *suffix)
 }
 
 /* A file that was written since this program started is in use, whatever its run. */
-static wh_status claim(session *self)
+static wh_status claim(open_file *self)
 {
     const char *path = self->output->path.text;
     self->is_page = has_suffix(path, ".html") || has_suffix(path, ".htm");
@@ -191,7 +191,7 @@ static wh_status claim(session *self)
     return is_ours ? WH_OK : start_afresh(self);
 }
 
-static wh_status end_session(const session *self, wh_status status)
+static wh_status close_file(const open_file *self, wh_status status)
 {
     /* A child that was forked meanwhile shares the lock, which closing would leave held. */
     if (self->file >= 0)
@@ -208,8 +208,8 @@ wh_status whi_trace_output_open(const char *path, whi_trace_output *output)
     bool is_relative = *path != '/' && getcwd(here.text, sizeof here.text);
     WHI_TRY(whi_path_set(&output->path, "%s%s%s", is_relative ? here.text : "",
                          is_relative ? "/" : "", path));
-    session self = {output};
-    WHI_TRY(end_session(&self, claim(&self)));
+    open_file self = {output};
+    WHI_TRY(close_file(&self, claim(&self)));
 
     char run[17];
     snprintf(run, sizeof run, "%016" PRIx64, output->run);
@@ -219,7 +219,7 @@ wh_status whi_trace_output_open(const char *path, whi_trace_output *output)
     return WH_OK;
 }
 
-static wh_status add(session *self, const whi_trace *trace, const char *summary)
+static wh_status add(open_file *self, const whi_trace *trace, const char *summary)
 {
     WHI_TRY(claim(self));
     /* No event may come before the file's zero, even if another machine's clock is ahead. */
@@ -250,6 +250,6 @@ static wh_status add(session *self, const whi_trace *trace, const char *summary)
 wh_status whi_trace_output_add(const whi_trace_output *output, const whi_trace *trace,
                                const char *summary)
 {
-    session self = {output};
-    return end_session(&self, add(&self, trace, summary));
+    open_file self = {output};
+    return close_file(&self, add(&self, trace, summary));
 }
