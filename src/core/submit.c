@@ -5,6 +5,10 @@
 #include "core/event.h"
 #include "core/graph.h"
 
+/* Wherry's whole share of a launch is a few hundred instructions, so each call on the way counts.
+ */
+#define ON_LAUNCH_PATH __attribute__((always_inline)) static inline
+
 wh_status whi_op_issue(wh_context *context, void *native_stream, const whi_op *op)
 {
     const whi_backend *backend = context->backend;
@@ -66,17 +70,23 @@ static wh_status link_in(wh_stream *stream, const whi_op *op, const wh_order *or
                                                  &(linked_op){stream->context, op});
 }
 
+ON_LAUNCH_PATH wh_status issue(wh_stream *stream, const whi_op *op)
+{
+    return op->kind == WHI_OP_LAUNCH
+               ? stream->context->backend->launch(stream->native, &op->as.launch.native)
+               : whi_op_issue(stream->context, stream->native, op);
+}
+
 /* With an `order` the back end links it in, and `done`, if given, becomes the operation's end. */
-static inline wh_status queue(wh_stream *stream, const whi_op *op, const wh_order *order,
-                              wh_event *done)
+ON_LAUNCH_PATH wh_status queue(wh_stream *stream, const whi_op *op, const wh_order *order,
+                               wh_event *done)
 {
     whi_timeline *timeline = stream->timeline;
     WHI_TRY(whi_timeline_prepare(timeline));
     uint64_t before = timeline->queued;
     wh_status status =
-        WHI_ACT(order ? link_in(stream, op, order, done)
-                      : whi_op_issue(stream->context, stream->native, op),
-                WHI_ACT_OPERATION, .stream = stream, .op = op, .order = order, .event = done);
+        WHI_ACT(order ? link_in(stream, op, order, done) : issue(stream, op), WHI_ACT_OPERATION,
+                .stream = stream, .op = op, .order = order, .event = done);
     /* An operation that fails may have queued a part of itself. */
     uint64_t tick = whi_timeline_tick(timeline);
     bool runs_kernels = op->kind == WHI_OP_LAUNCH || op->kind == WHI_OP_GRAPH;
@@ -92,7 +102,7 @@ static inline wh_status queue(wh_stream *stream, const whi_op *op, const wh_orde
     return status;
 }
 
-static inline wh_status queue_or_record(wh_stream *stream, const whi_op *op, bool *queued)
+ON_LAUNCH_PATH wh_status queue_or_record(wh_stream *stream, const whi_op *op, bool *queued)
 {
     bool recorded = false;
     if (op->kind != WHI_OP_NOTHING && stream->capture)
@@ -149,8 +159,8 @@ __attribute__((noinline)) static wh_status submit_in_order(wh_stream *stream, co
     return status;
 }
 
-static inline wh_status submit(wh_stream *stream, const whi_op *op, const wh_order *order,
-                               bool *queued)
+ON_LAUNCH_PATH wh_status submit(wh_stream *stream, const whi_op *op, const wh_order *order,
+                                bool *queued)
 {
     return order ? submit_in_order(stream, op, order, queued) : queue_or_record(stream, op, queued);
 }
