@@ -233,6 +233,14 @@ static void lend(const whi_work *work, const whi_op *op)
     }
 }
 
+/* When a callback starts, all that is before it has happened. It has not, and may yet write. */
+static void note_turn(whi_call *call, const whi_work *work)
+{
+    whi_clock before = work->clock;
+    before.ticks[work->deed.moment.lane]--;
+    whi_clock_attach(&call->object.shadow, &before);
+}
+
 static whi_work *begin(const wh_stream *stream, const whi_op *op, const wh_order *links,
                        whi_site site, whi_site replay_site)
 {
@@ -245,7 +253,7 @@ static whi_work *begin(const wh_stream *stream, const whi_op *op, const wh_order
     whi_work_queue(work);
     lend(work, op);
     if (op->kind == WHI_OP_CALL)
-        whi_clock_attach(&op->as.call.shared->object.shadow, &work->clock);
+        note_turn(op->as.call.shared, work);
     return work;
 }
 

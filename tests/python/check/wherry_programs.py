@@ -103,6 +103,22 @@ def callbacks_fill_the_source_and_announce_the_result():
 
 
 @sound()
+def upload_is_queued_while_the_callback_that_fills_its_source_runs():
+    data, source, started, queued = zeros(), pinned(), threading.Event(), threading.Event()
+
+    def fill():
+        started.set()
+        queued.wait(10)
+        source.fill(3)
+
+    a.call(fill)
+    assert started.wait(10)
+    a.upload(data, source)
+    queued.set()
+    a.synchronize()
+
+
+@sound()
 def capture_runs_nothing():
     data, out = zeros(), pinned()
     with a.capture():
