@@ -7,14 +7,14 @@
 
 #include <stdlib.h>
 
-/* The variable, as that header lays it out. */
+/* As that header lays the variable out, this follows the handle. It never changes, so it can be
+ * read while another thread binds. */
 typedef struct declaration {
-    uint64_t handle;
     uint32_t tag;
     uint8_t kind, channel_bytes, channels, normalized;
 } declaration;
 
-enum { TEXTURE_TAG = 0x54455852, SURFACE_TAG = 0x53555246 };
+enum { HANDLE_BYTES = 8, TEXTURE_TAG = 0x54455852, SURFACE_TAG = 0x53555246 };
 
 typedef struct whi_reference {
     wh_buffer *variable; /* not counted: it is part of the module */
@@ -49,9 +49,9 @@ static wh_channel_type channel_type_of(const declaration *declared)
 static wh_status read_declaration(wh_buffer *variable, const char *name, wh_reference_info *info)
 {
     declaration declared = {0};
-    if (variable->size == sizeof declared)
-        WHI_TRY(wh_download(wh_context_stream(variable->context), &declared, wh_at(variable, 0),
-                            sizeof declared));
+    if (variable->size == HANDLE_BYTES + sizeof declared)
+        WHI_TRY(wh_download(wh_context_stream(variable->context), &declared,
+                            wh_at(variable, HANDLE_BYTES), sizeof declared));
     if (declared.tag != TEXTURE_TAG && declared.tag != SURFACE_TAG)
         return whi_fail(WH_ERROR_NOT_FOUND, "the variable %s is not a texture or surface reference",
                         name);

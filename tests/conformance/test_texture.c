@@ -148,8 +148,8 @@ typedef struct binder {
 static void *bind_often(void *data)
 {
     binder *self = data;
-    for (int i = 0; i < 200 && self->status == WH_OK; i++)
-        self->status = wh_module_bind_texture(self->module, "table", i % 2 ? self->texture : NULL);
+    for (int i = 0; i <= 200 && self->status == WH_OK; i++)
+        self->status = wh_module_bind_texture(self->module, "table", i % 2 ? NULL : self->texture);
     wh_texture_release(self->texture);
     return NULL;
 }
@@ -159,6 +159,8 @@ TEST(threads_may_bind_one_reference_at_once)
     wh_module *module = with_references();
     binder mine = {module, word_texture(1)}, theirs = {module, word_texture(2)};
     pthread_t thread;
+    /* So that both are in their first binding, which reads the declaration, at the same time. */
+    open_soon(hold(wh_context_stream(context)));
     assert_int_equal(pthread_create(&thread, NULL, bind_often, &theirs), 0);
     bind_often(&mine);
     pthread_join(thread, NULL);
