@@ -14,6 +14,7 @@ KERNEL(overflows_a_fiber) { __syncwarp(); out[0] = descend(n, out); }
 
 KERNEL(huge_frame) { __syncwarp(); int own[1 << 22]; own[n] = n; printf("%p", own); }
 KERNEL(far_out) { out[0] = *(const int *)((long)n << 56 | 1L << 54); }
+KERNEL(wild_in_a_wide_block) { int x = blockIdx.x * blockDim.x + threadIdx.x; if (x == 1000) out[0] = in[x]; }
 KERNEL(wild_call) { ((void (*)())(long)n)(); }
 KERNEL(frees_a_buffer) { if (blockIdx.x == 0) free(out + 8); }
 

@@ -64,6 +64,19 @@ static void faults_name_the_kernel_and_the_cause(void **state)
     }
 }
 
+static void a_fault_in_joined_blocks_names_a_range_with_its_block(void **state)
+{
+    (void)state;
+    restore_handlers();
+    int out = 0;
+    assert_refused(try_run(&loaded, "wild_in_a_wide_block", (wh_dim3){4096, 1, 1},
+                           (wh_dim3){8, 1, 1}, (arguments){&out}),
+                   WH_ERROR_FAULT, LIST("faulted in block ("));
+    char *end = NULL;
+    long first = strtol(strchr(wh_error_message(), '(') + 1, &end, 10);
+    assert_in_range(1000 / 8, first, *end == ',' ? first : strtol(end + strlen(" to "), NULL, 10));
+}
+
 static void division_goes_on(void **state)
 {
     (void)state;
@@ -113,8 +126,9 @@ static void printf_is_flushed_and_counts_its_arguments(void **state)
 int run_fault_tests(void)
 {
     const struct CMUnitTest faults[] = {
-        cmocka_unit_test(faults_name_the_kernel_and_the_cause), cmocka_unit_test(division_goes_on),
-        cmocka_unit_test(the_programs_own_crash_still_ends_it),
+        cmocka_unit_test(faults_name_the_kernel_and_the_cause),
+        cmocka_unit_test(a_fault_in_joined_blocks_names_a_range_with_its_block),
+        cmocka_unit_test(division_goes_on), cmocka_unit_test(the_programs_own_crash_still_ends_it),
         cmocka_unit_test(printf_is_flushed_and_counts_its_arguments)};
     return cmocka_run_group_tests(faults, load_faults, unload_faults);
 }

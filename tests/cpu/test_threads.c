@@ -47,6 +47,9 @@ static const char grid_source[] =
     "__global__ void by_loop(int *out) { out[OWN] += OWN + 1; }\n"
     "__global__ void by_fibers(int *out) { __syncwarp(); out[OWN] += OWN + 1; }\n"
     "__global__ void by_kernel(int *out) { __syncthreads(); out[OWN] += OWN + 1; }\n"
+    "__global__ void tally(int *out) { atomicAdd(out, 1); out[1 + OWN]++; }\n"
+    "__global__ void tally_on_fibers(int *out) { __syncwarp(); atomicAdd(out, 1); out[1 + OWN]++; "
+    "}\n"
     "__global__ void meet(int *out) {\n"
     "    if (threadIdx.x == 0) {\n"
     "        atomicAdd(out, 1);\n"
@@ -85,6 +88,22 @@ static void every_thread_runs_once(void **state)
     }
 }
 
+/* Long enough for several contests between one core and all. */
+static void contending_blocks_each_run_once(void **state)
+{
+    enum { BLOCKS = 30011, WIDTH = 40, COUNT = BLOCKS * WIDTH };
+    static int out[1 + COUNT];
+    for (const char *const *names = LIST("tally", "tally_on_fibers"); *names; names++) {
+        assert_true(kernel_named(*state, *names, NULL)->entry->contends);
+        memset(out, 0, sizeof out);
+        run(*state, *names, BLOCKS, WIDTH, (arguments){out});
+        assert_int_equal(out[0], COUNT);
+        for (int i = 1; i <= COUNT; i++)
+            assert_int_equal(out[i], 1);
+    }
+    assert_false(kernel_named(*state, "by_loop", NULL)->entry->contends);
+}
+
 static void more_blocks_than_processors_can_meet(void **state)
 {
     int out[200] = {0};
@@ -118,6 +137,7 @@ int run_thread_tests(void)
     const struct CMUnitTest threads[] = {cmocka_unit_test(threads_cooperate),
                                          cmocka_unit_test(threads_cooperate_on_portable_fibers),
                                          cmocka_unit_test(every_thread_runs_once),
+                                         cmocka_unit_test(contending_blocks_each_run_once),
                                          cmocka_unit_test(more_blocks_than_processors_can_meet),
                                          cmocka_unit_test(kernel_and_host_see_each_other)};
     return cmocka_run_group_tests(threads, load_grids, unload_grids);

@@ -101,7 +101,9 @@ typedef struct whi_cpu_entry {
     const char *param_names; /* each followed by a comma; an unknown one is empty */
     unsigned most_threads;   /* from __launch_bounds__, or 0 */
     unsigned waits;          /* whether it may wait for another block, or for the host */
+    unsigned contends;       /* whether it uses atomics */
     unsigned is_rewritten;   /* by loop fission or interchange */
+    unsigned may_widen;      /* it cannot tell blocks that are neighbours in x from one wide one */
 } whi_cpu_entry;
 
 /* What a module exports, as `whi_module`. */

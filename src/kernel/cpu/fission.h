@@ -3,7 +3,7 @@
 #ifndef WHI_KERNEL_CPU_FISSION_H
 #define WHI_KERNEL_CPU_FISSION_H
 
-WHI_INLINE void whi_whole_block()
+WHI_INLINE void whi_whole_block(bool)
 {
 }
 

@@ -49,6 +49,8 @@ static unsigned own_effects(const whi_unit *unit, uint32_t at)
     const whi_token *token = whi_unit_at(unit, at);
     if (whi_is(unit, at, "threadIdx whi_thread_index"))
         return WHI_KNOWS_THREAD;
+    if (whi_is(unit, at, "blockIdx blockDim gridDim __shared__"))
+        return WHI_KNOWS_BLOCK;
     if (whi_is(unit, at, "whi_wait"))
         return WHI_SUSPENDS;
     if (whi_is(unit, at, "__activemask"))
@@ -59,12 +61,13 @@ static unsigned own_effects(const whi_unit *unit, uint32_t at)
         return WHI_POLLS | WHI_SPINS;
     if (whi_token_starts_with(token, "__threadfence") || whi_is(unit, at, "__ldcv __ldcg"))
         return WHI_POLLS;
-    if (!whi_token_starts_with(token, "atomic") || !whi_is(unit, at + 1, "(") ||
-        result_is_dropped(unit, at))
+    if (!whi_token_starts_with(token, "atomic") || !whi_is(unit, at + 1, "("))
         return 0;
+    if (result_is_dropped(unit, at) || is_lock_free_retry(unit, at))
+        return WHI_CONTENDS;
     return whi_token_starts_with(token, "atomicCAS") || whi_token_starts_with(token, "atomicExch")
-               ? WHI_POLLS | WHI_SPINS
-               : WHI_POLLS;
+               ? WHI_CONTENDS | WHI_POLLS | WHI_SPINS
+               : WHI_CONTENDS | WHI_POLLS;
 }
 
 /* A thread's own volatile scalar only keeps the optimiser away. */
@@ -141,10 +144,10 @@ static void find_volatile_instances(whi_effects *effects, const whi_entity *func
         find_volatiles(effects, function);
 }
 
-static bool add(uint8_t *to, unsigned more)
+static bool add(uint16_t *to, unsigned more)
 {
     bool grows = more & ~*to;
-    *to |= (uint8_t)more;
+    *to |= (uint16_t)more;
     return grows;
 }
 
@@ -197,8 +200,8 @@ static bool address_is_taken(const whi_unit *unit, const whi_entity *function)
         if (whi_name(unit, at) == whi_name(unit, function->name)) {
             uint32_t last =
                 whi_is(unit, at + 1, "<") ? whi_token_close_angle(&unit->tokens, at + 1) : at;
-            if (whi_is(unit, at - 1, "= & , ( { ? : :: return") &&
-                whi_is(unit, last + 1, "; , ) } :"))
+            if (whi_is(unit, at - 1, "= & , ( { ? : :: < return") &&
+                whi_is(unit, last + 1, "; , ) } : > >>"))
                 return true;
         }
     return false;
@@ -210,24 +213,53 @@ static bool is_users_function(const whi_unit *unit, const whi_entity *entity)
            unit->marks[entity->first].origin == WHI_FROM_USER;
 }
 
-static bool runs_unnamed(const whi_unit *unit, const whi_entity *function)
+static bool is_template_argument(const whi_token *name, const char *const *instances)
+{
+    for (; *instances; instances++)
+        for (const char *at = strchrnul(*instances, '<'); *at;) {
+            size_t size = strcspn(at, " \t<>(),&:");
+            if (size == name->size && memcmp(at, name->text, size) == 0)
+                return true;
+            at += size ? size : 1;
+        }
+    return false;
+}
+
+static bool runs_unnamed(const whi_unit *unit, const whi_entity *function,
+                         const char *const *instances)
 {
     bool is_constructor =
         function->owner != WHI_NO_TOKEN &&
         whi_name(unit, function->name) == whi_name(unit, unit->entities[function->owner].name);
     if (is_constructor || whi_is(unit, function->name, "operator"))
         return true;
-    return !whi_is_kernel(unit, function) && address_is_taken(unit, function);
+    return !whi_is_kernel(unit, function) &&
+           (address_is_taken(unit, function) ||
+            is_template_argument(whi_unit_at(unit, function->name), instances));
 }
 
-wh_status whi_effects_find(whi_unit *unit, whi_effects *effects)
+static unsigned ambient_effects(const whi_effects *effects, const whi_entity *entity,
+                                const char *const *instances)
 {
-    *effects = (whi_effects){unit, calloc(unit->name_count, 1), calloc(unit->tokens.count + 1, 1)};
+    const whi_unit *unit = effects->unit;
+    if (is_users_function(unit, entity))
+        return entity->effects && runs_unnamed(unit, entity, instances) ? entity->effects : 0;
+    /* A member's default value is found in a constructor. */
+    bool is_member = entity->kind == WHI_ENTITY_OTHER && entity->owner != WHI_NO_TOKEN &&
+                     unit->marks[entity->first].origin == WHI_FROM_USER;
+    uint32_t value = is_member ? whi_find(unit, entity->head, entity->last, "= {") : entity->last;
+    return whi_effects_of(effects, value, entity->last) & ~WHI_IS_VOLATILE;
+}
+
+wh_status whi_effects_find(whi_unit *unit, const char *const *instances, whi_effects *effects)
+{
+    *effects = (whi_effects){unit, calloc(unit->name_count, sizeof(uint16_t)),
+                             calloc(unit->tokens.count + 1, sizeof(uint16_t))};
     if (!effects->of_name || !effects->of_token)
         return whi_out_of_memory();
     for (uint32_t at = 0; at < unit->tokens.count; at++)
-        if (whi_name(unit, at) && !is_lock_free_retry(unit, at))
-            effects->of_token[at] = (uint8_t)own_effects(unit, at);
+        if (whi_name(unit, at) || whi_is(unit, at, "__shared__"))
+            effects->of_token[at] = (uint16_t)own_effects(unit, at);
 
     const whi_entity *entities = unit->entities;
     for (uint32_t i = 0; i < unit->entity_count; i++)
@@ -245,9 +277,7 @@ wh_status whi_effects_find(whi_unit *unit, whi_effects *effects)
             find_waits(effects, &entities[i]);
     spread(effects);
     for (uint32_t i = 0; i < unit->entity_count; i++)
-        if (is_users_function(unit, &entities[i]) && entities[i].effects &&
-            runs_unnamed(unit, &entities[i]))
-            effects->ambient |= entities[i].effects;
+        effects->ambient |= ambient_effects(effects, &entities[i], instances);
     return WH_OK;
 }
 

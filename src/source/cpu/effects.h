@@ -12,19 +12,23 @@ enum {
     WHI_SPINS = 8,         /* does so in a way that is typical of locks */
     WHI_WAITS = 16,        /* polls in a loop */
     WHI_KNOWS_THREAD = 32, /* reads threadIdx */
-    WHI_IS_VOLATILE = 64   /* of a token only: it names volatile memory */
+    WHI_IS_VOLATILE = 64,  /* of a token only: it names volatile memory */
+    WHI_KNOWS_BLOCK = 128, /* reads blockIdx, blockDim or gridDim, or has shared memory */
+    WHI_CONTENDS = 256,    /* uses atomics */
+    WHI_KNOWS_PLACE = WHI_KNOWS_THREAD | WHI_KNOWS_BLOCK
 };
 
 typedef struct whi_effects {
     whi_unit *unit;
-    uint8_t *of_name;
-    uint8_t *of_token; /* beside what its name has */
-    unsigned
-        ambient; /* of code that runs without being named: operators, constructors and callbacks */
+    uint16_t *of_name;
+    uint16_t *of_token; /* beside what its name has */
+    unsigned ambient;   /* of code that runs unnamed: operators, constructors and callbacks */
 } whi_effects;
 
-/* Also sets each entity's effects. Free the result whatever the outcome. */
-WH_MUST_USE wh_status whi_effects_find(whi_unit *unit, whi_effects *effects);
+/* Also sets each entity's effects. `instances` are the template kernels that are asked for by name.
+ * Free the result whatever the outcome. */
+WH_MUST_USE wh_status whi_effects_find(whi_unit *unit, const char *const *instances,
+                                       whi_effects *effects);
 void whi_effects_free(whi_effects *effects);
 
 /* Of the tokens from `first` up to but without `end`. */

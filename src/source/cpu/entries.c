@@ -131,9 +131,11 @@ static void add_entry(table *entries, const char *name, const whi_entity *defini
     whi_text_add(out, "\", ");
     if (is_bounded)
         spell_call_of_bounds(entries, definition, scope, name);
-    whi_text_printf(out, "%s, %d, %d};\n", is_bounded ? "" : "0",
-                    ((definition->effects | entries->effects->ambient) & WHI_WAITS) != 0,
-                    schedule == WHI_BY_KERNEL);
+    unsigned effects = definition->effects | entries->effects->ambient;
+    bool is_rewritten = schedule == WHI_BY_KERNEL;
+    whi_text_printf(out, "%s, %d, %d, %d, %d};\n", is_bounded ? "" : "0",
+                    (effects & WHI_WAITS) != 0, (effects & WHI_CONTENDS) != 0, is_rewritten,
+                    is_rewritten && whi_is(unit, definition->body + 3, "true"));
     entries->count++;
     out->failed |= scope_text.failed || address.failed;
     whi_text_free(&address);

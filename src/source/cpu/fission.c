@@ -32,8 +32,9 @@ static bool make_plan(whi_plan *plan, const whi_entity *kernel)
 static void rewrite_kernels(whi_plan *plan, whi_text *out, unsigned *rewritten)
 {
     const whi_unit *unit = plan->unit;
+    bool hides_threads = plan->effects->ambient & ~(WHI_KNOWS_BLOCK | WHI_CONTENDS);
     size_t copied = 0;
-    for (uint32_t i = 0; i < unit->entity_count && !plan->effects->ambient; i++) {
+    for (uint32_t i = 0; i < unit->entity_count && !hides_threads; i++) {
         const whi_entity *kernel = &unit->entities[i];
         if (!whi_is_kernel(unit, kernel) || kernel->body == WHI_NO_TOKEN ||
             !make_plan(plan, kernel))

@@ -80,6 +80,9 @@ typedef struct whi_plan {
 bool whi_plan_steps(whi_plan *plan);
 bool whi_plan_sort(whi_plan *plan);
 
+/* Whether the kernel would do the same if blocks that are neighbours in x were one wide block. */
+bool whi_ignores_block_width(const whi_effects *effects, const whi_entity *kernel);
+
 /* Appends the new body, without its braces. */
 void whi_plan_write(whi_plan *plan, whi_text *out);
 

@@ -19,7 +19,7 @@ static wh_status trim(whi_unit *unit, whi_translation *job, whi_text *out)
 static wh_status speed_up(whi_unit *unit, whi_translation *job, whi_text *out)
 {
     whi_effects effects;
-    wh_status status = whi_effects_find(unit, &effects);
+    wh_status status = whi_effects_find(unit, job->instances, &effects);
     if (status == WH_OK)
         status = whi_fission(&effects, out, &job->rewritten);
     whi_effects_free(&effects);
@@ -29,7 +29,7 @@ static wh_status speed_up(whi_unit *unit, whi_translation *job, whi_text *out)
 static wh_status convert(whi_unit *unit, whi_translation *job, whi_text *out)
 {
     whi_effects effects;
-    wh_status status = whi_effects_find(unit, &effects);
+    wh_status status = whi_effects_find(unit, job->instances, &effects);
     if (status == WH_OK) {
         whi_add_lockstep(&effects);
         whi_lower(&effects);

@@ -96,7 +96,8 @@ uint32_t whi_parameter_end(const whi_unit *unit, uint32_t first, uint32_t end);
 
 bool whi_is_kernel(const whi_unit *unit, const whi_entity *entity);
 
-/* The first word in the body of a kernel that has been rewritten to run a whole block. */
+/* A kernel that has been rewritten to run a whole block starts with a call of this. The argument
+ * says whether its blocks may be widened. */
 #define WHI_WHOLE_BLOCK "whi_whole_block"
 
 /* Replaces a token, unless an earlier pass has. */

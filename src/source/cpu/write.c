@@ -236,9 +236,14 @@ static void find_exits(whi_writer *pen)
 static void put_opening(whi_writer *pen)
 {
     const whi_plan *plan = pen->plan;
-    whi_text_add(pen->out, WHI_WHOLE_BLOCK
-                 "(); const unsigned whi_width = blockDim.x & 2047, whi_height = blockDim.y, "
-                 "whi_depth = blockDim.z, whi_threads = whi_width * whi_height * whi_depth;");
+    /* A widened block has more threads than the arrays that hold an item for each. */
+    bool may_widen = !pen->private_count && !pen->tracks_exits &&
+                     whi_ignores_block_width(plan->effects, plan->kernel);
+    whi_text_printf(pen->out,
+                    WHI_WHOLE_BLOCK
+                    "(%s); const unsigned whi_width = blockDim.x & 2047, whi_height = blockDim.y, "
+                    "whi_depth = blockDim.z, whi_threads = whi_width * whi_height * whi_depth;",
+                    may_widen ? "true" : "false");
     if (pen->tracks_exits)
         whi_text_add(pen->out,
                      " unsigned whi_left = whi_threads; char whi_gone[WHI_CPU_MOST_THREADS];"

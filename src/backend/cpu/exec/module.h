@@ -16,6 +16,7 @@ typedef struct whi_cpu_kernel {
     atomic_int carveout, cache_config; /* kept only to be read back */
     /* Picoseconds that a thread took in the last launch; 0 before the first. */
     _Atomic uint64_t thread_cost;
+    atomic_int uncontested_launches; /* still to go before its atomics are suspected again */
 
     wh_param *params;
     char *param_names;
