@@ -148,6 +148,13 @@ static double time_compile(const void *heading)
     return seconds;
 }
 
+/* After a pause, so that no compiler stands by. */
+static double time_lone_compile(const void *heading)
+{
+    usleep(1200000);
+    return time_compile(heading);
+}
+
 void serve_jobs(const char *device, const char *path)
 {
     FILE *file = path ? fopen(path, "re") : NULL;
@@ -163,10 +170,12 @@ void serve_jobs(const char *device, const char *path)
     runtime_write(A, a);
     runtime_write(B, b);
 
-    bench_case cases[JOB_COUNT + 2] = {
+    enum { COMPILE_COUNT = 3 };
+    bench_case cases[JOB_COUNT + COMPILE_COUNT] = {
         {"cold-compile", time_compile, ""},
+        {"cold-compile-alone", time_lone_compile, ""},
         {"cold-compile-include", time_compile, "#ifdef __CUDACC__\n#include <math.h>\n#endif\n"}};
     for (int i = 0; i < JOB_COUNT; i++)
-        cases[i + 2] = (bench_case){jobs[i].shape.kernel, time_kernel, &jobs[i]};
-    bench_serve(device, cases, JOB_COUNT + 2);
+        cases[i + COMPILE_COUNT] = (bench_case){jobs[i].shape.kernel, time_kernel, &jobs[i]};
+    bench_serve(device, cases, JOB_COUNT + COMPILE_COUNT);
 }

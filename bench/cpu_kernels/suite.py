@@ -32,6 +32,7 @@ ROWS = [
         rounds=5,
     ),
     row("cold-compile-include", "the same with an #include", THRICE_AS_FAST, rounds=5),
+    row("cold-compile-alone", "the first again, after a pause", THRICE_AS_FAST, rounds=3),
 ]
 
 

@@ -17,14 +17,23 @@ bool whi_process_find(const char *name, whi_path *path);
 WH_MUST_USE wh_status whi_process_run(const char *const *argv, whi_text *output, int *exit_code);
 
 /* The same in two steps, for a program that can start up while its input is being made. It must
- * read all of that before it writes much. One that has started must be finished. */
+ * read all of that before it writes much. One that has started must be finished. What it writes to
+ * the file WHI_PROCESS_PRODUCT, which lies in memory, is appended to `product`. */
 typedef struct whi_process {
     pid_t id;
-    int input, output;
+    int input, output, product;
 } whi_process;
+
+#define WHI_PROCESS_PRODUCT "/proc/self/fd/3"
 
 WH_MUST_USE wh_status whi_process_start(const char *const *argv, whi_process *process);
 WH_MUST_USE wh_status whi_process_finish(const whi_process *process, const whi_text *input,
-                                         whi_text *output, int *exit_code);
+                                         whi_text *output, whi_text *product, int *exit_code);
+
+/* Whether it has neither ended nor said anything. */
+bool whi_process_is_quiet(const whi_process *process);
+
+/* Finishes it with no input, and drops what it makes. */
+void whi_process_dismiss(const whi_process *process);
 
 #endif

@@ -62,6 +62,14 @@ bool whi_words_contain(const whi_words *words, const char *word)
     return false;
 }
 
+bool whi_words_are_same(const whi_words *a, const whi_words *b)
+{
+    for (size_t i = 0; i < a->count && i < b->count; i++)
+        if (strcmp(a->at[i], b->at[i]) != 0)
+            return false;
+    return a->count == b->count && !a->failed && !b->failed;
+}
+
 const char *const *whi_words_list(const whi_words *words)
 {
     static const char *const none[] = {NULL};

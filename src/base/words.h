@@ -20,6 +20,7 @@ void whi_words_add_all(whi_words *words, const char *prefix, const whi_words *mo
 /* Adds the pieces of `list`, which may be NULL, that lie between any of the separators. */
 void whi_words_split(whi_words *words, const char *list, const char *separators);
 bool whi_words_contain(const whi_words *words, const char *word);
+bool whi_words_are_same(const whi_words *a, const whi_words *b);
 
 /* Never NULL, and ended by a NULL. */
 const char *const *whi_words_list(const whi_words *words);

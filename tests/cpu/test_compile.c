@@ -2,12 +2,16 @@
 #include "rig.h"
 
 #include "backend/compiler.h"
+#include "backend/cpu/exec/standby.h"
 #include "backend/cpu/exec/toolchain.h"
 #include "source/cpu/macros.h"
 
 #include <float.h>
 #include <limits.h>
 #include <math.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static void assert_does_not_compile(const char *source, const char *const *parts)
 {
@@ -245,6 +249,86 @@ static void settings_are_part_of_the_cache_key(void **state)
     whi_text_free(&without);
 }
 
+static const char trivial[] = "__global__ void k(int *out) { *out = 7; }";
+
+static void compile_and_run_trivial(void)
+{
+    int out = 0;
+    program loaded = load_source(trivial, NULL);
+    run(&loaded, "k", 1, 1, (arguments){&out});
+    assert_int_equal(out, 7);
+    unload(&loaded);
+}
+
+static bool has_child(void)
+{
+    return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+static whi_words command_of(const char *line)
+{
+    whi_words command = {0};
+    whi_words_split(&command, line, " ");
+    return command;
+}
+
+static void a_standby_serves_only_its_own_command_while_it_lives(void **state)
+{
+    (void)state;
+    whi_words copy = command_of("/usr/bin/tee " WHI_PROCESS_PRODUCT), cat = command_of("/bin/cat");
+    whi_words brief = command_of("/bin/true");
+    whi_process process;
+    whi_text input = {0}, said = {0}, product = {0};
+    int exit_code = -1;
+    assert_false(whi_standby_take(&cat, &process));
+    whi_standby_post(&cat);
+    assert_false(whi_standby_take(&brief, &process));
+    assert_false(has_child());
+
+    whi_standby_post(&brief);
+    assert_int_equal(waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOWAIT), 0);
+    assert_false(whi_standby_take(&brief, &process));
+
+    whi_standby_post(&copy);
+    whi_text_add(&input, "source");
+    assert_true(whi_standby_take(&copy, &process));
+    assert_ok(whi_process_finish(&process, &input, &said, &product, &exit_code));
+    assert_string_equal(whi_text_string(&product), "source");
+    whi_text_free(&input);
+    whi_text_free(&said);
+    whi_text_free(&product);
+    whi_words_free(&copy);
+    whi_words_free(&cat);
+    whi_words_free(&brief);
+}
+
+static void no_compiler_stays_for_long_or_past_a_fork(void **state)
+{
+    (void)state;
+    compile_and_run_trivial();
+    compile_and_run_trivial();
+    for (int naps = 0; has_child(); naps++) {
+        assert_true(naps < 3000);
+        usleep(10000);
+    }
+    compile_and_run_trivial();
+    pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    assert_int_equal(wait(NULL), child);
+    assert_false(has_child());
+}
+
+/* Then no exit status can be had. */
+static void failure_is_seen_where_children_are_ignored(void **state)
+{
+    (void)state;
+    signal(SIGCHLD, SIG_IGN);
+    assert_does_not_compile("__global__ void k(int *p) { *p = misspelt; }", LIST("misspelt"));
+    compile_and_run_trivial();
+    signal(SIGCHLD, SIG_DFL);
+}
+
 int run_compile_tests(void)
 {
     const struct CMUnitTest compiling[] = {
@@ -257,6 +341,9 @@ int run_compile_tests(void)
         cmocka_unit_test(options_are_honoured),
         cmocka_unit_test(casts_to_integers_saturate),
         cmocka_unit_test(bad_settings_are_explained),
-        cmocka_unit_test(settings_are_part_of_the_cache_key)};
+        cmocka_unit_test(settings_are_part_of_the_cache_key),
+        cmocka_unit_test(a_standby_serves_only_its_own_command_while_it_lives),
+        cmocka_unit_test(no_compiler_stays_for_long_or_past_a_fork),
+        cmocka_unit_test(failure_is_seen_where_children_are_ignored)};
     return cmocka_run_group_tests(compiling, NULL, NULL);
 }

@@ -107,11 +107,8 @@ static wh_status link_watched(whi_build *build, const whi_compile_job *job, whi_
     header->source_bytes = image->size - start;
     start = image->size;
 
-    whi_elf elf;
     WHI_TRY(whi_instrument_object(object));
-    WHI_TRY(whi_build_write(build, "unit.o", object));
-    WHI_TRY(whi_elf_open(object->data, object->size, &elf));
-    WHI_TRY(whi_build_link(build, &elf, image));
+    WHI_TRY(whi_build_link(build, object, image));
     return whi_instrument_library(image->data + start, image->size - start);
 }
 
@@ -138,7 +135,7 @@ static wh_status make_image(whi_build *build, const whi_compile_job *job, whi_te
                 bytes, WHI_CPU_SHARED_BYTES);
     }
     WHI_TRY(build->is_watched ? link_watched(build, job, object, &header, image)
-                              : whi_build_link(build, &elf, image));
+                              : whi_build_link(build, object, image));
     header.checksum = whi_hash(image->data + contents, image->size - contents, 0);
     memcpy(image->data + start, &header, sizeof header);
     return WH_OK;

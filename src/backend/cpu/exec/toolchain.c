@@ -1,15 +1,17 @@
 #include "backend/cpu/exec/toolchain.h"
 
+#include "backend/cpu/exec/standby.h"
 #include "backend/cpu/watch/instrument.h"
-#include "base/process.h"
+#include "base/elf.h"
 #include "base/util.h"
+#include "base/workers.h"
 
 #include <dlfcn.h>
 #include <link.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static wh_status find_compiler(whi_path *path)
 {
@@ -66,43 +68,35 @@ wh_status whi_build_write(const whi_build *build, const char *name, const whi_te
     return whi_file_write(path.text, whi_text_string(text), text->size);
 }
 
-static void add_product(const whi_build *build, whi_words *command, const char *product)
+static wh_status judge(const whi_words *command, int exit_code, bool has_product)
 {
-    whi_words_add(command, "-o");
-    whi_words_printf(command, "%s/%s", build->folder.text, product);
-}
-
-static wh_status start(const whi_words *command, whi_process *process)
-{
-    WHI_TRY(whi_words_check(command));
-    unlink(command->at[command->count - 1]);
-    return whi_process_start(whi_words_list(command), process);
-}
-
-/* The command's last word is the file that it makes. */
-static wh_status finish(whi_build *build, const whi_words *command, const whi_process *process,
-                        const whi_text *input, whi_text *contents)
-{
-    const char *product = command->at[command->count - 1];
-    int exit_code = 0;
-    whi_text_truncate(&build->messages, 0);
-    WHI_TRY(whi_process_finish(process, input, &build->messages, &exit_code));
     if (exit_code == 128 + SIGSEGV)
         return whi_fail(WH_ERROR_COMPILE, "%s crashed, as it may on a very long expression",
                         command->at[0]);
-    if (exit_code || !whi_file_exists(product))
+    if (exit_code || !has_product)
         return whi_fail(WH_ERROR_COMPILE, "%s ended with status %d", command->at[0], exit_code);
-    return whi_file_read(product, contents);
+    return WH_OK;
+}
+
+static wh_status make_file(whi_build *build, whi_words *command, const char *name,
+                           whi_text *contents)
+{
+    whi_path product;
+    int exit_code = 0;
+    WHI_TRY(whi_path_set(&product, "%s/%s", build->folder.text, name));
+    whi_words_add(command, "-o");
+    whi_words_add(command, product.text);
+    WHI_TRY(whi_words_check(command));
+    whi_text_truncate(&build->messages, 0);
+    WHI_TRY(whi_process_run(whi_words_list(command), &build->messages, &exit_code));
+    WHI_TRY(judge(command, exit_code, whi_file_exists(product.text)));
+    return whi_file_read(product.text, contents);
 }
 
 /* Frees the command. */
-static wh_status run(whi_build *build, whi_words *command, const char *product, whi_text *contents)
+static wh_status run(whi_build *build, whi_words *command, const char *name, whi_text *contents)
 {
-    whi_process process;
-    add_product(build, command, product);
-    wh_status status = start(command, &process);
-    if (status == WH_OK)
-        status = finish(build, command, &process, &(whi_text){0}, contents);
+    wh_status status = make_file(build, command, name, contents);
     whi_words_free(command);
     return status;
 }
@@ -192,7 +186,8 @@ static whi_words compile_command(const whi_build *build)
     add_words(
         &command,
         build->tools.is_clang
-            ? "-Xclang -undef -fno-strict-float-cast-overflow -fno-strict-return -Wno-unused-value "
+            ? "-Xclang -undef -fno-temp-file -fno-strict-float-cast-overflow -fno-strict-return "
+              "-Wno-unused-value "
               "-Wno-inline-new-delete -Wno-return-type-c-linkage -Wno-pass-failed "
               "-Wno-extern-c-compat -Wno-parentheses-equality -Wno-unused-command-line-argument"
             : "-fno-gnu-unique -fno-isolate-erroneous-paths-dereference -Wno-psabi "
@@ -214,8 +209,7 @@ static whi_words compile_command(const whi_build *build)
         add_words(&command, "-g");
     if (options->warnings_are_errors)
         add_words(&command, "-Werror");
-    add_words(&command, "-x c++-cpp-output -");
-    add_product(build, &command, "unit.o");
+    add_words(&command, "-x c++-cpp-output - -o " WHI_PROCESS_PRODUCT);
     return command;
 }
 
@@ -231,6 +225,13 @@ static long likely_version(const whi_toolchain *tools)
     return dash ? strtol(dash + 1, NULL, 10) : 0;
 }
 
+static wh_status start(const whi_words *command, whi_process *process)
+{
+    WHI_TRY(whi_words_check(command));
+    return whi_standby_take(command, process) ? WH_OK
+                                              : whi_process_start(whi_words_list(command), process);
+}
+
 void whi_build_start_early(whi_build *build)
 {
     *(build->tools.is_clang ? &build->clang_version : &build->gcc_version) =
@@ -242,36 +243,40 @@ void whi_build_start_early(whi_build *build)
 
 void whi_build_stop(whi_build *build)
 {
-    whi_text unwanted = {0};
-    int exit_code;
     if (build->early_command.count)
-        (void)!whi_process_finish(&build->early, &(whi_text){0}, &unwanted, &exit_code);
-    whi_text_free(&unwanted);
+        whi_process_dismiss(&build->early);
     whi_words_free(&build->early_command);
 }
 
-static bool are_same(const whi_words *a, const whi_words *b)
+static wh_status compile_by(whi_build *build, const whi_words *command, const whi_text *source,
+                            whi_text *object)
 {
-    for (size_t i = 0; i < a->count && i < b->count; i++)
-        if (strcmp(a->at[i], b->at[i]) != 0)
-            return false;
-    return a->count && a->count == b->count;
+    bool is_first = !atomic_exchange(&last_version, build->clang_version + build->gcc_version);
+    whi_process process = build->early;
+    if (build->early_command.count && whi_words_are_same(command, &build->early_command)) {
+        whi_words_free(&build->early_command);
+    } else {
+        whi_build_stop(build);
+        WHI_TRY(start(command, &process));
+    }
+    /* gcc starts quickly, and a watched build's command names its folder. */
+    if (!is_first && build->tools.is_clang && !build->is_watched && whi_worker_count() > 1)
+        whi_standby_post(command);
+
+    int exit_code = 0;
+    whi_text_truncate(&build->messages, 0);
+    whi_text_truncate(object, 0);
+    WHI_TRY(whi_process_finish(&process, source, &build->messages, object, &exit_code));
+    /* gcc leaves an object even when it fails, but not one with the table of kernels. */
+    const char table[] = "whi_module";
+    return judge(command, exit_code,
+                 memmem(whi_text_string(object), object->size, table, sizeof table));
 }
 
 wh_status whi_build_compile(whi_build *build, const whi_text *source, whi_text *object)
 {
-    last_version = build->clang_version + build->gcc_version;
     whi_words command = compile_command(build);
-    whi_process process = build->early;
-    wh_status status = WH_OK;
-    if (are_same(&command, &build->early_command)) {
-        whi_words_free(&build->early_command);
-    } else {
-        whi_build_stop(build);
-        status = start(&command, &process);
-    }
-    if (status == WH_OK)
-        status = finish(build, &command, &process, source, object);
+    wh_status status = compile_by(build, &command, source, object);
     whi_words_free(&command);
     return status;
 }
@@ -314,10 +319,13 @@ static bool start_quick_link(const whi_elf *object, whi_words *command)
     return is_quick;
 }
 
-wh_status whi_build_link(whi_build *build, const whi_elf *object, whi_text *library)
+wh_status whi_build_link(whi_build *build, const whi_text *object, whi_text *library)
 {
+    whi_elf elf;
+    WHI_TRY(whi_elf_open(object->data, object->size, &elf));
+    WHI_TRY(whi_build_write(build, "unit.o", object));
     whi_words command = {0};
-    bool is_quick = start_quick_link(object, &command);
+    bool is_quick = start_quick_link(&elf, &command);
     if (!is_quick)
         whi_words_add(&command, build->tools.compiler.text);
     whi_words_add(&command, "-shared");

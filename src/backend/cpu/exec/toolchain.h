@@ -2,7 +2,6 @@
 #ifndef WHI_BACKEND_CPU_EXEC_TOOLCHAIN_H
 #define WHI_BACKEND_CPU_EXEC_TOOLCHAIN_H
 
-#include "base/elf.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "source/options.h"
@@ -32,15 +31,14 @@ typedef struct whi_build {
 WH_MUST_USE wh_status whi_build_write(const whi_build *build, const char *name,
                                       const whi_text *text);
 
-/* Starting up is a third of the compiler's time, so it can do that during the earlier steps, with
+/* Starting up is much of the compiler's time, so it can do that during the earlier steps, with
  * the options that it is likely to need. whi_build_stop ends it if it has not been used. */
 void whi_build_start_early(whi_build *build);
 void whi_build_stop(whi_build *build);
 
-/* Each step gives WH_ERROR_COMPILE if the tool refuses. The first reads source/unit.cu, and the
- * last unit.o. */
+/* Each step gives WH_ERROR_COMPILE if the tool refuses. The first reads source/unit.cu. */
 WH_MUST_USE wh_status whi_build_preprocess(whi_build *build, whi_text *preprocessed);
 WH_MUST_USE wh_status whi_build_compile(whi_build *build, const whi_text *source, whi_text *object);
-WH_MUST_USE wh_status whi_build_link(whi_build *build, const whi_elf *object, whi_text *library);
+WH_MUST_USE wh_status whi_build_link(whi_build *build, const whi_text *object, whi_text *library);
 
 #endif
