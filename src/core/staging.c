@@ -230,15 +230,11 @@ static void rest(unsigned turn)
         sched_yield();
 }
 
-/* A new array has no pages yet. Threads that share a chunk would all fault on the same huge page,
- * and each clear one only to throw it away, so they first take a page each. */
 static void fault_pages_in(transfer *self)
 {
-    const uint64_t huge_page = 2 * WHI_MIB, size = self->copy->width;
     try_to_drive(self);
-    for (uint64_t at; (at = self->next_page++ * huge_page) < size;)
-        __atomic_fetch_add((volatile char *)(uintptr_t)(self->host->address + at), 0,
-                           __ATOMIC_RELAXED);
+    for (uint64_t at; (at = self->next_page++ * WHI_HUGE_PAGE_BYTES) < self->copy->width;)
+        whi_touch_page((void *)(uintptr_t)(self->host->address + at));
 }
 
 static void move_pieces(void *data, unsigned seat)

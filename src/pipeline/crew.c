@@ -4,14 +4,12 @@
 #include "base/workers.h"
 
 static const uint64_t piece_bytes = 128 * WHI_KIB;
-static const uint64_t huge_page_bytes = 2 * WHI_MIB;
 static const uint64_t bytes_for_each_thread = 512 * WHI_KIB;
 static const uint64_t most_threads = 16;
 /* Longer than a chunk's time on the bus. Under a slow kernel the threads sleep. */
 static const uint64_t patience_nanoseconds = 300000;
 
-/* A new output has no pages yet. Threads that share a chunk would all fault on the same huge page,
- * so while the chunk's inputs go up, they touch a page each. */
+/* An output's pages are touched while the chunk's inputs go up. */
 static bool only_touches(const whi_lane *lane, whi_way way)
 {
     return way == WHI_UP && !lane->goes[WHI_UP] && lane->is_alone;
@@ -22,7 +20,7 @@ static uint64_t pieces_of(const whi_plan *plan, const whi_lane *lane, whi_way wa
     if (!lane->is_staged || (!lane->goes[way] && !only_touches(lane, way)))
         return 0;
     return whi_divide_up(whi_lane_bytes(plan, lane, 0),
-                         lane->goes[way] ? piece_bytes : huge_page_bytes);
+                         lane->goes[way] ? piece_bytes : WHI_HUGE_PAGE_BYTES);
 }
 
 static void move_piece(const whi_plan *plan, whi_way way, uint64_t chunk, uint64_t piece)
@@ -30,13 +28,13 @@ static void move_piece(const whi_plan *plan, whi_way way, uint64_t chunk, uint64
     const whi_lane *lane = plan->lanes;
     for (uint64_t pieces; piece >= (pieces = pieces_of(plan, lane, way)); lane++)
         piece -= pieces;
-    uint64_t at = piece * (lane->goes[way] ? piece_bytes : huge_page_bytes);
+    uint64_t at = piece * (lane->goes[way] ? piece_bytes : WHI_HUGE_PAGE_BYTES);
     uint64_t end = whi_lane_bytes(plan, lane, chunk);
     if (at >= end)
         return;
     char *host = whi_lane_host(plan, lane, chunk) + at;
     if (only_touches(lane, way)) {
-        __atomic_fetch_add((volatile char *)host, 0, __ATOMIC_RELAXED);
+        whi_touch_page(host);
         return;
     }
     char *pinned = (char *)wh_buffer_host(lane->berths[chunk % plan->depth].pinned[way]) + at;
