@@ -144,3 +144,33 @@ bool whi_elf_relocation_at(const whi_elf_section *section, uint64_t index,
                                        ELF64_R_TYPE(raw.r_info)};
     return true;
 }
+
+/* In a shared library, a relocation that names a function is a slot for its address. */
+static void fill_slots(const whi_elf *library, const whi_elf_section *relocations, uintptr_t base,
+                       whi_function *(*stand_in_for)(const char *name))
+{
+    whi_elf imports = *library;
+    if (!whi_elf_section_at(library, relocations->link, &imports.symbols) ||
+        !imports.symbols.data ||
+        !whi_elf_section_at(library, imports.symbols.link, &imports.symbol_names))
+        return;
+    imports.symbol_count = (uint32_t)(imports.symbols.size / sizeof(Elf64_Sym));
+    whi_elf_relocation relocation;
+    whi_elf_symbol symbol;
+    for (uint64_t i = 0; whi_elf_relocation_at(relocations, i, &relocation); i++) {
+        if (!whi_elf_symbol_at(&imports, relocation.symbol, &symbol) || symbol.section != SHN_UNDEF)
+            continue;
+        whi_function *stand_in = stand_in_for(symbol.name);
+        if (stand_in)
+            memcpy((void *)(base + relocation.offset), &stand_in, sizeof stand_in);
+    }
+}
+
+void whi_elf_redirect(const whi_elf *library, uintptr_t base,
+                      whi_function *(*stand_in_for)(const char *name))
+{
+    whi_elf_section section;
+    for (uint32_t i = 0; whi_elf_section_at(library, i, &section); i++)
+        if (section.type == SHT_RELA)
+            fill_slots(library, &section, base, stand_in_for);
+}

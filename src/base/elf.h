@@ -56,4 +56,11 @@ const unsigned char *whi_elf_symbol_data(const whi_elf *elf, const whi_elf_symbo
 bool whi_elf_relocation_at(const whi_elf_section *section, uint64_t index,
                            whi_elf_relocation *relocation);
 
+typedef void whi_function(void);
+
+/* Points each import of the shared library that is loaded at `base` at the function that
+ * `stand_in_for` gives for its name, if any. The library must have been linked with -z norelro. */
+void whi_elf_redirect(const whi_elf *library, uintptr_t base,
+                      whi_function *(*stand_in_for)(const char *name));
+
 #endif

@@ -1,6 +1,8 @@
 /* Finding kernels and globals, and what is known about them. */
 #include "rig.h"
 
+#include <malloc.h>
+
 static const char source[] =
     "#include <cuda_fp16.h>\n"
     "enum Mode : short { FAST };\n"
@@ -136,6 +138,25 @@ static void each_load_has_its_own_globals(void **state)
     }
 }
 
+/* A module's first use of its thread-local variables allocates them. M_PERTURB makes malloc call
+ * memset, as other allocators do, and that uses the upper vector registers of AVX-512. */
+static void floats_outlast_the_first_use_of_a_module(void **state)
+{
+    (void)state;
+    program fresh = load_source("__shared__ int room[256];\n"
+                                "__global__ void keep(int *out, const int *, float given) {\n"
+                                "    room[threadIdx.x] = *out; *out = given + room[0]; }",
+                                NULL);
+    int out = 1;
+    arguments given = {&out};
+    memcpy(&given.n, &(float){41}, sizeof given.n);
+    mallopt(M_PERTURB, 1);
+    run(&fresh, "keep", 1, 1, given);
+    mallopt(M_PERTURB, 0);
+    assert_int_equal(out, 42);
+    unload(&fresh);
+}
+
 static void other_images_are_refused(void **state)
 {
     (void)state;
@@ -154,6 +175,7 @@ int run_module_tests(void)
                                          cmocka_unit_test(kernels_are_found_by_any_of_their_names),
                                          cmocka_unit_test(each_kernel_has_its_own_limits),
                                          cmocka_unit_test(each_load_has_its_own_globals),
+                                         cmocka_unit_test(floats_outlast_the_first_use_of_a_module),
                                          cmocka_unit_test(other_images_are_refused)};
     return cmocka_run_group_tests(modules, load_module, unload_module);
 }

@@ -2,6 +2,7 @@
 
 #include "backend/cpu/exec/binary.h"
 #include "backend/cpu/exec/fault.h"
+#include "backend/cpu/exec/locals.h"
 #include "backend/cpu/watch/instrument.h"
 #include "backend/cpu/watch/layout.h"
 #include "base/hash.h"
@@ -93,8 +94,7 @@ static wh_status start_watched(cpu_module *module, const char *name, size_t size
     if (name[size - 1] || strlen(name) + 1 == size)
         return whi_fail(WH_ERROR_VALUE, "the binary for the cpu device is damaged");
     whi_instrument_start(&module->elf, module->base);
-    module->layout =
-        (whi_layout){module->library, module->base, &module->elf, name, name + strlen(name) + 1};
+    module->layout = (whi_layout){module->base, &module->elf, name, name + strlen(name) + 1};
     return whi_layout_read(&module->layout);
 }
 
@@ -107,6 +107,8 @@ static wh_status load(cpu_module *module, const whi_cpu_binary *header, const ch
     size -= (size_t)(library - image);
     WHI_TRY(whi_elf_open(library, size, &module->elf));
     WHI_TRY(open_library(module, library, size));
+    size_t number = 0;
+    WHI_TRY(whi_locals_connect(module->library, &module->elf, module->base, &number));
     if (header->source_bytes)
         WHI_TRY(start_watched(module, source, header->source_bytes));
     const whi_cpu_exports *exports = dlsym(module->library, "whi_module");
@@ -119,6 +121,7 @@ static wh_status load(cpu_module *module, const whi_cpu_binary *header, const ch
     for (uint32_t i = 0; i < header->kernel_count && exports->entries[i]; i++) {
         whi_cpu_kernel *kernel = &module->kernels[module->kernel_count++];
         kernel->entry = exports->entries[i];
+        kernel->module_number = number;
         kernel->layout = header->source_bytes ? &module->layout : NULL;
         kernel->portable_fibers = exports->portable_fibers;
         kernel->flushes_denormals = header->flushes_denormals;

@@ -9,6 +9,7 @@
 
 typedef struct whi_cpu_kernel {
     const whi_cpu_entry *entry;
+    size_t module_number;            /* the loader's, as locals.h has it */
     const struct whi_layout *layout; /* NULL unless it can be watched */
     bool portable_fibers, flushes_denormals;
     uint32_t max_threads, static_shared_bytes;

@@ -1,6 +1,7 @@
 #include "backend/cpu/exec/fault.h"
 #include "backend/cpu/exec/fiber.h"
 #include "backend/cpu/exec/grid.h"
+#include "backend/cpu/exec/locals.h"
 #include "backend/cpu/exec/services.h"
 #include "backend/cpu/watch/probe.h"
 #include "base/thread.h"
@@ -167,6 +168,23 @@ static void report(whi_grid *work, const seat *own, wh_status status)
     work->has_failed = true;
 }
 
+static wh_status run_in_module(seat *own)
+{
+    const whi_grid *work = own->grid;
+    whi_locals locals;
+    WHI_TRY(whi_locals_enter(work->kernel->module_number, &locals));
+    unsigned previous_mode = set_float_mode(float_mode(work->kernel->flushes_denormals));
+    if (work->survey)
+        whi_probe_begin(work->survey, &own->block, own->fibers, locals.start,
+                        __builtin_frame_address(0));
+    wh_status status = whi_cpu_guard(run_shares, own);
+    if (work->survey)
+        whi_probe_end();
+    set_float_mode(previous_mode);
+    whi_locals_leave();
+    return status;
+}
+
 void whi_grid_take_seat(void *grid, unsigned number)
 {
     whi_grid *work = grid;
@@ -187,13 +205,7 @@ void whi_grid_take_seat(void *grid, unsigned number)
         if (status != WH_OK)
             return;
     }
-    unsigned previous_mode = set_float_mode(float_mode(work->kernel->flushes_denormals));
-    if (work->survey)
-        whi_probe_begin(work->survey, &own.block, own.fibers, __builtin_frame_address(0));
-    wh_status status = whi_cpu_guard(run_shares, &own);
-    if (work->survey)
-        whi_probe_end();
-    set_float_mode(previous_mode);
+    wh_status status = run_in_module(&own);
     if (status != WH_OK)
         report(work, &own, status);
     if (own.fibers)

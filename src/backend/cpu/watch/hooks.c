@@ -168,7 +168,7 @@ static const struct {
     MATH_HOOKS(sincos), MATH_HOOKS(modf), MATH_HOOKS(frexp), MATH_HOOKS(remquo)};
 /* clang-format on */
 
-void (*whi_hook_named(const char *name))(void)
+whi_function *whi_hook_named(const char *name)
 {
     for (size_t i = 0; i < WHI_COUNT(hooks); i++)
         if (strcmp(name, hooks[i].name) == 0)

@@ -87,32 +87,10 @@ wh_status whi_instrument_library(char *library, size_t size)
     return WH_OK;
 }
 
-/* In a shared library, a relocation that names a function is a slot for its address. */
-static void connect_hooks(const whi_elf *library, const whi_elf_section *relocations,
-                          uintptr_t base)
-{
-    whi_elf imports = *library;
-    if (!whi_elf_section_at(library, relocations->link, &imports.symbols) ||
-        !whi_elf_section_at(library, imports.symbols.link, &imports.symbol_names))
-        return;
-    imports.symbol_count = (uint32_t)(imports.symbols.size / sizeof(Elf64_Sym));
-    whi_elf_relocation relocation;
-    whi_elf_symbol symbol;
-    for (uint64_t i = 0; whi_elf_relocation_at(relocations, i, &relocation); i++) {
-        if (!whi_elf_symbol_at(&imports, relocation.symbol, &symbol) || symbol.section != SHN_UNDEF)
-            continue;
-        void (*hook)(void) = whi_hook_named(symbol.name);
-        if (hook)
-            memcpy((void *)(base + relocation.offset), &hook, sizeof hook);
-    }
-}
-
 void whi_instrument_start(const whi_elf *library, uintptr_t base)
 {
+    whi_elf_redirect(library, base, whi_hook_named);
     whi_elf_section section;
-    for (uint32_t i = 0; whi_elf_section_at(library, i, &section); i++)
-        if (section.type == SHT_RELA)
-            connect_hooks(library, &section, base);
     if (!whi_elf_find_section(library, ".init_array", &section))
         return;
     void (*const *constructors)(void) = (void (*const *)(void))(base + section.address);

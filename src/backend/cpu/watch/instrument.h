@@ -22,6 +22,6 @@ WH_MUST_USE wh_status whi_instrument_library(char *library, size_t size);
 void whi_instrument_start(const whi_elf *library, uintptr_t base);
 
 /* hooks.c: what stands in for the function of this name, or NULL. */
-void (*whi_hook_named(const char *name))(void);
+whi_function *whi_hook_named(const char *name);
 
 #endif

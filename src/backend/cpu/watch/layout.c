@@ -3,7 +3,6 @@
 #include "backend/cpu/exec/binary.h"
 #include "base/util.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,8 +34,6 @@ static whi_storage storage_of(const whi_elf_symbol *symbol)
 wh_status whi_layout_read(whi_layout *layout)
 {
     measure_sections(layout);
-    if (dlinfo(layout->library, RTLD_DI_TLS_MODID, &layout->thread_local_number) != 0)
-        return whi_fail(WH_ERROR_SYSTEM, "cannot load a module: %s", dlerror());
     layout->noted_thread = UINT64_MAX;
     layout->variables = calloc(layout->elf->symbol_count + 1, sizeof *layout->variables);
     if (!layout->variables)
@@ -60,15 +57,6 @@ wh_status whi_layout_read(whi_layout *layout)
 void whi_layout_free(whi_layout *layout)
 {
     free(layout->variables);
-}
-
-/* The loader's own, from the ELF ABI. It takes a module's number and an offset. */
-void *locate_thread_local(const size_t where[2]) __asm__("__tls_get_addr");
-
-uintptr_t whi_layout_thread_locals(const whi_layout *layout)
-{
-    const size_t where[2] = {layout->thread_local_number, 0};
-    return where[0] ? (uintptr_t)locate_thread_local(where) : 0;
 }
 
 /* Wherry's headers are called "<wherry>/...", and its table of kernels "<kernels>". */

@@ -22,12 +22,10 @@ typedef struct whi_module_variable {
 } whi_module_variable;
 
 typedef struct whi_layout {
-    void *library; /* from dlopen */
     uintptr_t base;
     const whi_elf *elf;
     const char *name, *source;
     whi_stretch image;
-    size_t thread_local_number; /* the loader's for the module, or 0 */
     uint64_t thread_local_bytes;
     uint64_t noted_thread; /* the offset of whi_noted_thread; UINT64_MAX if no kernel sets it */
     size_t variable_count;
@@ -37,9 +35,6 @@ typedef struct whi_layout {
 /* Fills in what follows `source`. Free the layout whatever the outcome. */
 WH_MUST_USE wh_status whi_layout_read(whi_layout *layout);
 void whi_layout_free(whi_layout *layout);
-
-/* The calling thread's copy of the thread-local variables. */
-uintptr_t whi_layout_thread_locals(const whi_layout *layout);
 
 /* The user's line whose code a call returns to. `line` is 0 if there is none. */
 void whi_layout_line(const whi_layout *layout, uintptr_t return_address, whi_source_line *line);

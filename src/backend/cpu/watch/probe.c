@@ -42,7 +42,7 @@ static uintptr_t stack_bottom(void)
 }
 
 void whi_probe_begin(whi_survey *survey, const whi_cpu_block *block, const whi_fibers *fibers,
-                     const void *frame)
+                     const void *thread_locals, const void *frame)
 {
     uintptr_t bottom = stack_bottom();
     whi_probe *probe = bottom ? take_probe() : NULL;
@@ -54,7 +54,7 @@ void whi_probe_begin(whi_survey *survey, const whi_cpu_block *block, const whi_f
     probe->block = block;
     probe->fibers = fibers;
     probe->stack = (whi_stretch){bottom, (uintptr_t)frame};
-    probe->thread_locals = whi_layout_thread_locals(survey->kernel->layout);
+    probe->thread_locals = (uintptr_t)thread_locals;
     whi_own_probe = probe;
 }
 

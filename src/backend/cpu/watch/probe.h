@@ -43,7 +43,7 @@ extern _Thread_local whi_probe *whi_own_probe;
 /* Between these, what the calling thread's kernels touch goes into the survey. `frame` lies above
  * them on the stack. */
 void whi_probe_begin(whi_survey *survey, const whi_cpu_block *block, const whi_fibers *fibers,
-                     const void *frame);
+                     const void *thread_locals, const void *frame);
 void whi_probe_end(void);
 
 /* The rest of whi_probe_note: for other memory than last time, and for another word. */
