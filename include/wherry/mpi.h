@@ -2,13 +2,19 @@
  * built against your MPI. The rules in <wherry/wherry.h> hold, with these additions.
  *
  * Ownership.  A request or a halo has one owner, so there is no retain. Each keeps its
- * communicator. Order.  An operation takes its data after the work that is queued on its stream so
- * far, and later work may overwrite that data at once. What it receives is there for the work that
- * is queued on the same stream after its finish. No operation can be captured in a graph. Progress.
- * Under MPI_THREAD_MULTIPLE a thread moves all operations along. At lower levels they move only
- * inside this library's calls, so finish them before you block in MPI yourself. Threads.  Every
- * function here counts as an MPI call for MPI's rules on threads. Collective.  All ranks make such
- * calls in the same order. Set-up calls block, and if one fails on any rank it fails on all. */
+ * communicator.
+ *
+ * Order.  An operation takes its data after the work that is queued on its stream so far, and later
+ * work may overwrite that data at once. What it receives is there for the work that is queued on
+ * the same stream after its finish. No operation can be captured in a graph.
+ *
+ * Progress.  Under MPI_THREAD_MULTIPLE a thread moves all operations along. At lower levels they
+ * move only inside this library's calls, so finish them before you block in MPI yourself.
+ *
+ * Threads.  Every function here counts as an MPI call for MPI's rules on threads.
+ *
+ * Collective.  All ranks make such calls in the same order. Set-up calls block, and if one fails on
+ * any rank it fails on all. */
 #ifndef WHERRY_MPI_H
 #define WHERRY_MPI_H
 
@@ -106,6 +112,10 @@ WH_API WH_MUST_USE wh_status wh_mpi_request_finish(wh_mpi_request *request,
 /* Moves all operations along, and finishes this one if that takes no waiting. */
 WH_API WH_MUST_USE wh_status wh_mpi_request_test(wh_mpi_request *request, bool *done);
 
+/* A finish that gives up after about so long. Unless it is `done`, the operation goes on. */
+WH_API WH_MUST_USE wh_status wh_mpi_request_finish_within(wh_mpi_request *request,
+                                                          unsigned milliseconds, bool *done);
+
 /* An unfinished receive is cancelled. Any other operation goes on, and MPI_Finalize waits for it.
  * What an unfinished one leaves in `to` is unspecified, but the stream's later work may use it. */
 WH_API void wh_mpi_request_release(wh_mpi_request *request);
@@ -157,6 +167,10 @@ WH_API WH_MUST_USE wh_status wh_mpi_halo_finish(wh_mpi_halo *halo);
 
 /* Moves all operations along, and finishes this exchange if that takes no waiting. */
 WH_API WH_MUST_USE wh_status wh_mpi_halo_test(wh_mpi_halo *halo, bool *done);
+
+/* A finish that gives up after about so long. Unless it is `done`, the exchange goes on. */
+WH_API WH_MUST_USE wh_status wh_mpi_halo_finish_within(wh_mpi_halo *halo, unsigned milliseconds,
+                                                       bool *done);
 
 /* An unfinished exchange still serves the neighbours, but writes no ghosts here. */
 WH_API void wh_mpi_halo_release(wh_mpi_halo *halo);

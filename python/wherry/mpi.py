@@ -38,6 +38,8 @@ __all__ = ["Communicator", "Envelope", "Halo", "Request", "find_device"]
 Reduction = Literal["sum", "prod", "min", "max", "fmin", "fmax", "any", "all"]
 Width = SupportsIndex | Sequence[SupportsIndex | tuple[SupportsIndex, SupportsIndex]]
 
+_MILLISECONDS_BETWEEN_SIGNALS = 50
+
 
 def _integer(value: Any, what: str, bits: int = 32) -> int:
     """ctypes would cut off the high bits without a word."""
@@ -101,6 +103,13 @@ def _fail_together(create: Callable[..., None], *arguments: Any) -> None:
         create(*arguments, byref(c_void_p()))
 
 
+def _finish(finish_within: Callable[..., None], handle: _Handle) -> None:
+    """Waits in turns, between which Python runs the handlers of signals."""
+    done = c_bool()
+    while not done:
+        finish_within(handle, _MILLISECONDS_BETWEEN_SIGNALS, byref(done))
+
+
 def find_device(comm: MPI.Comm | None = None, device: str | None = None) -> Device:
     """Collective. Deals each machine's devices out to its ranks; `device` may name a back end."""
     found = c_void_p()
@@ -131,6 +140,7 @@ class Request:
 
     def finish(self) -> Envelope:
         """Waits until MPI is done. The last copy to the device may follow, in stream order."""
+        _finish(library().wh_mpi_request_finish_within, self._handle)
         envelope = c.Envelope()
         library().wh_mpi_request_finish(self._handle, byref(envelope))
         return Envelope(envelope.rank, envelope.tag, envelope.size)
@@ -327,7 +337,7 @@ class Halo:
 
     def finish(self) -> None:
         """Waits until the messages have come and gone, and queues the writing of the ghosts."""
-        library().wh_mpi_halo_finish(self._handle)
+        _finish(library().wh_mpi_halo_finish_within, self._handle)
 
     def __enter__(self) -> Self:
         return self

@@ -279,3 +279,17 @@ wh_status wh_mpi_halo_test(wh_mpi_halo *halo, bool *done)
     *done = halo->request->is_over;
     return *done || halo->state == UNUSED ? wh_mpi_halo_finish(halo) : WH_OK;
 }
+
+wh_status wh_mpi_halo_finish_within(wh_mpi_halo *halo, unsigned milliseconds, bool *done)
+{
+    WHI_REQUIRE(done);
+    *done = false;
+    WHI_REQUIRE(halo);
+    if (halo->state == STARTED) {
+        WHI_TRY(whi_comm_check_stream(halo->request->comm, halo->request->stream));
+        if (!whi_progress_await_for(halo->request, milliseconds))
+            return WH_OK;
+    }
+    *done = halo->state != UNUSED;
+    return wh_mpi_halo_finish(halo);
+}

@@ -187,6 +187,14 @@ void whi_progress_await(wh_mpi_request *request)
         poll_once(&last_move, true);
 }
 
+bool whi_progress_await_for(wh_mpi_request *request, unsigned milliseconds)
+{
+    uint64_t last_move = whi_now(), end = last_move + milliseconds * UINT64_C(1000000);
+    for (bool has_time = true; has_time && !request->is_over; has_time = whi_now() < end)
+        poll_once(&last_move, true);
+    return request->is_over;
+}
+
 int whi_progress_await_mpi(int result, MPI_Request *handle)
 {
     int done = 0;

@@ -18,9 +18,11 @@ void whi_progress_try(void);
 /* Blocks until MPI has been told that a receive is unwanted. */
 void whi_progress_await_cancel(wh_mpi_request *request);
 
-/* Both block and run rounds meanwhile, since other ranks may be waiting for this one's requests.
- * The second takes the result of the call that made `handle`, and returns MPI's. */
+/* These block and run rounds meanwhile, since other ranks may be waiting for this one's requests.
+ * The second says whether the request is over. The last takes the result of the call that made
+ * `handle`, and returns MPI's. */
 void whi_progress_await(wh_mpi_request *request);
+bool whi_progress_await_for(wh_mpi_request *request, unsigned milliseconds);
 int whi_progress_await_mpi(int result, MPI_Request *handle);
 
 #endif

@@ -134,6 +134,16 @@ wh_status wh_mpi_request_test(wh_mpi_request *request, bool *done)
     return *done ? wh_mpi_request_finish(request, NULL) : WH_OK;
 }
 
+wh_status wh_mpi_request_finish_within(wh_mpi_request *request, unsigned milliseconds, bool *done)
+{
+    WHI_REQUIRE(done);
+    *done = false;
+    WHI_REQUIRE(request);
+    WHI_TRY(whi_comm_check_stream(request->comm, request->stream));
+    *done = whi_progress_await_for(request, milliseconds);
+    return *done ? wh_mpi_request_finish(request, NULL) : WH_OK;
+}
+
 void wh_mpi_request_release(wh_mpi_request *request)
 {
     if (!request)

@@ -89,6 +89,9 @@ static void a_receive_of_over_2_gib_takes_a_short_message(void **state)
     wh_mpi_request *request = NULL;
     wh_mpi_envelope envelope = {0};
     OK(wh_mpi_receive(comm, stream, wh_at(to, 0), room, 0, 0, &request));
+    bool done = true;
+    OK(wh_mpi_request_finish_within(request, 1, &done));
+    assert_false(done);
     OK(wh_mpi_send(comm, stream, wh_at(from, 0), 3, 0, 0, NULL));
     OK(wh_mpi_request_finish(request, &envelope));
     assert_int_equal(envelope.size, 3);

@@ -5,6 +5,7 @@ import gc
 import itertools
 import os
 import re
+import signal
 import threading
 import time
 
@@ -458,6 +459,29 @@ def case_one_ranks_mistake_fails_the_set_up_on_all():
         halo.start(field().T)
     with halo.start(up(np.zeros((6, 6), np.float32))), refused(wherry.StateError, "not been fin"):
         halo.start()
+
+
+# ---- Ctrl-C ----
+
+
+def case_ctrl_c_ends_a_wait_and_the_operation_goes_on():
+    ring = mpi.Communicator(WORLD.Create_cart([SIZE], periods=[True]), context)
+    field, total = up(np.float32([-1, RANK, -1])), up(np.int32([RANK]))
+    halo = mpi.Halo(ring, field)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if RANK:
+        WORLD.Barrier()
+    operations = halo.start(), comm.all_reduce(total)
+    if not RANK:
+        for operation in operations:
+            with refused(KeyboardInterrupt, "^$"):
+                threading.Timer(0.03, os.kill, [os.getpid(), signal.SIGINT]).start()
+                operation.finish()
+        WORLD.Barrier()
+    for operation in operations:
+        operation.finish()
+    assert_same(field, np.float32([PREVIOUS, RANK, NEXT]))
+    assert_same(total, np.int32([sum(range(SIZE))]))
 
 
 # ---- Long messages, which only a GPU's machine is sure to have the memory for ----
