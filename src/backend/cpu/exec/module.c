@@ -12,6 +12,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +33,10 @@ typedef struct cpu_module {
     uint32_t kernel_count;
     whi_cpu_kernel *kernels;
 } cpu_module;
+
+/* A new module may take an old one's addresses. The loader's own lock orders the two, but
+ * ThreadSanitizer cannot see that one. */
+static pthread_mutex_t loader_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static wh_status read_header(const char *image, size_t size, whi_cpu_binary *header)
 {
@@ -78,7 +83,9 @@ static wh_status open_library(cpu_module *module, const char *bytes, size_t size
         status = whi_fail(WH_ERROR_SYSTEM, "cannot write a module out: %s", strerror(errno));
     struct link_map *map = NULL;
     if (status == WH_OK) {
+        pthread_mutex_lock(&loader_lock);
         module->library = dlopen(path.data, RTLD_NOW | RTLD_LOCAL);
+        pthread_mutex_unlock(&loader_lock);
         if (module->library && dlinfo(module->library, RTLD_DI_LINKMAP, &map) == 0)
             module->base = map->l_addr;
         else
@@ -160,8 +167,10 @@ void whi_cpu_module_unload(void *module)
         free(loaded->kernels[i].params);
         free(loaded->kernels[i].param_names);
     }
+    pthread_mutex_lock(&loader_lock);
     if (loaded->library)
         dlclose(loaded->library);
+    pthread_mutex_unlock(&loader_lock);
     whi_layout_free(&loaded->layout);
     free(loaded->kernels);
     free(loaded);
