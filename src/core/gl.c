@@ -14,6 +14,7 @@ void whi_gl_withhold(wh_gl_object *object, bool is_withheld)
 {
     if (object->buffer)
         object->buffer->is_with_gl = is_withheld;
+    whi_gl_aliases_withhold(object, is_withheld);
     for (const whi_gl_part *part = object->parts; part < object->parts + object->part_count; part++)
         for (uint32_t i = 0; i < part->image_count; i++)
             part->images[i]->is_with_gl = is_withheld;
@@ -36,6 +37,7 @@ static void destroy(void *object)
 {
     wh_gl_object *self = object;
     whi_gl_withhold(self, true);
+    whi_gl_aliases_end(self);
     if (self->resource)
         unshare_natively(self);
     for (const whi_gl_part *part = self->parts; part < self->parts + self->part_count; part++) {
@@ -207,7 +209,11 @@ static wh_status furnish(const whi_gl_visit *visit, wh_gl_object *self)
         WHI_TRY(make_images(self, &self->parts[i]));
     WHI_TRY(make_buffer(self));
     whi_gl_withhold(self, true);
-    return WH_OK;
+    if (self->context->device->info.backend != WH_BACKEND_OPENCL)
+        return WH_OK;
+    void *handle = NULL;
+    WHI_TRY(wh_opencl_buffer(self->buffer, WH_EXPOSURE_NONE, &handle));
+    return whi_gl_aliases_begin(self, handle);
 }
 
 static wh_status share(const whi_gl_visit *visit, wh_context *context, const wh_gl_options *options,

@@ -39,4 +39,13 @@ whi_gl_piece whi_gl_piece_of(const wh_gl_object *object, const whi_gl_part *part
 /* Makes the rest of the core refuse its buffer and images, or take them again. */
 void whi_gl_withhold(wh_gl_object *object, bool is_withheld);
 
+/* gl_alias.c: the buffers that lie over an object's cl_mem, `handle`, starting with its own. */
+WH_MUST_USE wh_status whi_gl_aliases_begin(const wh_gl_object *object, const void *handle);
+void whi_gl_aliases_withhold(const wh_gl_object *object, bool is_withheld);
+void whi_gl_aliases_end(const wh_gl_object *object);
+
+/* For any adopted buffer. `whole` is the cl_mem that its own is a part of, or NULL. */
+WH_MUST_USE wh_status whi_gl_alias_note(wh_buffer *buffer, const void *handle, const void *whole);
+void whi_gl_alias_forget(const wh_buffer *buffer);
+
 #endif

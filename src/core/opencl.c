@@ -4,6 +4,7 @@
 #include "core/context.h"
 #include "core/deferred.h"
 #include "core/event.h"
+#include "core/gl.h"
 #include "core/module.h"
 #include "core/submit.h"
 
@@ -201,18 +202,20 @@ typedef struct adopted_memory {
     uint64_t address;
     void (*dispose)(void *owner);
     void *owner;
+    const wh_buffer *buffer;
 } adopted_memory;
 
 static void disown(void *data)
 {
     adopted_memory *self = data;
+    whi_gl_alias_forget(self->buffer);
     whi_cl_memory_disown(self->address);
     if (self->dispose)
         self->dispose(self->owner);
     free(self);
 }
 
-static bool is_part_of_another(cl_mem mem)
+static cl_mem whole_of(cl_mem mem)
 {
     cl_mem whole = NULL;
     WHI_CL_ASK(mem_info, &whole, mem, CL_MEM_ASSOCIATED_MEMOBJECT);
@@ -233,17 +236,29 @@ wh_status wh_opencl_buffer_adopt(wh_context *context, void *handle, void (*dispo
     WHI_TRY(whi_cl_memory_adopt(context->native, handle, &memory));
     adopted_memory *self = malloc(sizeof *self);
     if (self)
-        *self = (adopted_memory){memory.address, dispose, owner};
+        *self = (adopted_memory){memory.address};
     wh_status status =
         self ? wh_buffer_wrap(context, memory.address, memory.size, disown, self, buffer)
              : whi_out_of_memory();
     if (status != WH_OK) {
         whi_cl_memory_disown(memory.address);
         free(self);
-    } else if (whi_is_observed && !is_part_of_another(handle)) {
-        WHI_ANNOUNCE(WHI_ACT_ADOPT, .buffer = *buffer);
+        return status;
     }
-    return status;
+    self->buffer = *buffer;
+    cl_mem whole = whole_of(handle);
+    status = whi_gl_alias_note(*buffer, handle, whole);
+    if (status != WH_OK) {
+        whi_release(*buffer);
+        *buffer = NULL;
+        return status;
+    }
+    /* Only now, since a failure leaves the owner with the caller. */
+    self->dispose = dispose;
+    self->owner = owner;
+    if (!whole)
+        WHI_ANNOUNCE(WHI_ACT_ADOPT, .buffer = *buffer);
+    return WH_OK;
 }
 
 typedef struct foreign_command {

@@ -119,6 +119,40 @@ def test_wait_lists_and_events(properties):
     cl.enqueue_acquire_gl_objects(queue, []).wait()
 
 
+def test_what_lies_over_a_buffer_goes_to_and_fro_with_it():
+    context, queue = shared()
+    step = queue.device.mem_base_addr_align // 8
+    values = noise(4 * step, "u1")
+    store = opengl.Buffer(values)
+    memory = cl.GLBuffer(context, flags.READ_WRITE, store.name)
+    parts = [memory[step:], memory[step:][step:], cl.Buffer.from_int_ptr(memory.int_ptr)]
+    texels = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.UNSIGNED_INT8)
+    image = cl.Image(context, flags.READ_ONLY, texels, (step,), buffer=memory)
+    host = np.empty(4, "u1")
+
+    def check_refused():
+        for part in parts:
+            with pytest.raises(cl.LogicError, match="belongs to OpenGL"):
+                cl.enqueue_copy(queue, host, part)
+            with pytest.raises(cl.LogicError, match="belongs to OpenGL"):
+                cl.enqueue_map_buffer(queue, part, cl.map_flags.READ, 0, 1, "u1")
+        with pytest.raises(cl.LogicError, match="belongs to OpenGL"):
+            cl.enqueue_copy(queue, host, image, origin=(0,), region=(1,))
+
+    check_refused()
+    cl.enqueue_acquire_gl_objects(queue, [memory])
+    parts.append(memory[3 * step :])
+    for part in parts:
+        cl.enqueue_fill_buffer(queue, part, np.uint8(7), 0, 1)
+    del parts[1]
+    cl.enqueue_release_gl_objects(queue, [memory])
+    values[::step] = 7
+    assert_array_equal(store.read(), values)
+    check_refused()
+    memory.release()
+    check_refused()
+
+
 def test_a_context_without_the_properties_shares_by_copy():
     context = cl.Context(shared()[0].devices)
     memory = cl.GLBuffer(context, flags.READ_WRITE, opengl.Buffer(np.zeros(2)).name)
