@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import warnings
 import weakref
 from collections.abc import Iterable, Sequence
@@ -57,8 +58,20 @@ def enable_debugging(platform_or_context: Any) -> None:
 
 
 def _join(options: Options) -> str:
-    parts = [options] if isinstance(options, (str, bytes)) else options or ()
-    return " ".join(map(os.fsdecode, parts))
+    """A list's items go to the driver as they are, and one string is read as a shell reads it."""
+    if not isinstance(options, (str, bytes)):
+        return " ".join(map(os.fsdecode, options or ()))
+    try:
+        words = shlex.split(os.fsdecode(options))
+    except ValueError as error:
+        raise _errors.invalid("clBuildProgram", f"{error} in the options {options!r}") from None
+    return " ".join(map(_quote, words))
+
+
+def _quote(word: str) -> str:
+    """Keeps a folder or a macro's value with spaces in it as one word for the driver."""
+    found = re.fullmatch(r'(-I|(?:-D)?\w+=|(?!-))([^"\s]+\s[^"]*)', word)
+    return f'{found[1]}"{found[2]}"' if found else word
 
 
 def _split(line: str) -> list[str]:
@@ -146,7 +159,7 @@ class Program(Wrapper, _opencl.Program):
         return self
 
     def _full_options(self, options: Options) -> str:
-        line = _join([_join(options), os.environ.get("PYOPENCL_BUILD_OPTIONS", "")]).strip()
+        line = f"{_join(options)} {os.environ.get('PYOPENCL_BUILD_OPTIONS', '')}".strip()
         if "include" in (self._source or ""):
             folder = _find_pyopencl_include_path()
             line += f' -I "{folder}"' if " " in folder else f" -I {folder}"

@@ -186,6 +186,16 @@ def test_options_headers_and_rebuilding(tmp_path, monkeypatch):
     assert result_of(cl.Program(context, context.devices, program.binaries).build()) == 111
 
 
+def test_one_string_of_options_is_read_as_a_shell_reads_it(tmp_path):
+    (tmp_path / "a.h").write_text("#define A 1")
+    source = '#include "a.h"\nkernel void put(global int *p) { *p = A + B + C + D + E; }'
+    program = cl.Program(shared()[0], source)
+    options = rf"""-I '{tmp_path}' -DB='(2*5)' -D 'C=100' -DD="500 + 500" -DE=\'a\'"""
+    assert result_of(program.build(options)) == 1111 + ord("a")
+    with pytest.raises(cl.LogicError, match="No closing quotation"):
+        program.build("-DB='1")
+
+
 def test_compiling_and_linking():
     context = shared()[0]
     header = cl.Program(context, "int seven(void);")
