@@ -57,6 +57,21 @@ def make_kernel(
     return _core.ArrayKernel(kind, name, preamble=preamble, options=tuple(words), **fragments)
 
 
+def finds_elements_itself(declared: str, statements: str) -> bool:
+    """Whether it does more with its index and its pointers than to pair the elements up."""
+    pointers = re.findall(r"(\w+)\s*(?:,|$)", "".join(re.findall(r"\*[^,]*,?", declared)))
+    rest = re.sub(r"\w+\s*\[\s*i\s*\]", "", statements)
+    return bool({"i", *pointers} & set(re.findall(r"\w+", rest)))
+
+
+def as_they_lie(args: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Flat views for such a kernel, or the engine would give all arrays the first one's order."""
+    flags = [arg.flags for arg in args if isinstance(arg, Array)]
+    if not any(each.fnc for each in flags) or not all(each.forc for each in flags):
+        return args
+    return tuple(arg.ravel("K") if isinstance(arg, Array) else arg for arg in args)
+
+
 def run_with_event(
     function: Callable[..., Any],
     args: tuple[Any, ...],

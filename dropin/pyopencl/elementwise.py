@@ -6,7 +6,15 @@ from typing import Any
 
 import pyopencl as cl
 from pyopencl._array import Queue, WaitList, choose_queue, run
-from pyopencl._fragments import Arguments, Options, declare, make_kernel, run_with_event
+from pyopencl._fragments import (
+    Arguments,
+    Options,
+    as_they_lie,
+    declare,
+    finds_elements_itself,
+    make_kernel,
+    run_with_event,
+)
 from pyopencl.tools import Argument, ScalarArg, VectorArg, dtype_to_ctype
 
 __all__ = ["Argument", "ElementwiseKernel", "ScalarArg", "VectorArg", "dtype_to_ctype"]
@@ -29,12 +37,14 @@ class ElementwiseKernel:
     ) -> None:
         self.context, self.arguments, self.operation = context, arguments, operation
         self.name, self.options = name, options
+        declared = declare(arguments)
+        self._is_flat = finds_elements_itself(declared, f"{loop_prep} {operation} {after_loop}")
         self._kernel = make_kernel(
             "elementwise",
             name,
             options,
             preamble,
-            arguments=declare(arguments),
+            arguments=declared,
             operation=operation,
             before_loop=loop_prep,
             after_loop=after_loop,
@@ -49,6 +59,7 @@ class ElementwiseKernel:
         wait_for: WaitList = None,
     ) -> cl.Event:
         """Queues it, for all the indices, for a `range` of them or for a `slice` of the array."""
+        args = as_they_lie(args) if self._is_flat else args
         queue, before = choose_queue(queue, args), None
         if queue.properties & cl.command_queue_properties.PROFILING_ENABLE:
             # Neither compiling nor waiting belongs in the profile.

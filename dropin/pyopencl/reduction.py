@@ -9,7 +9,15 @@ from numpy.typing import DTypeLike
 
 import pyopencl as cl
 from pyopencl._array import Allocator, Array, Queue, WaitList, choose_queue, run
-from pyopencl._fragments import Arguments, Options, declare, make_kernel, run_with_event
+from pyopencl._fragments import (
+    Arguments,
+    Options,
+    as_they_lie,
+    declare,
+    finds_elements_itself,
+    make_kernel,
+    run_with_event,
+)
 from pyopencl.tools import dtype_to_ctype
 
 
@@ -33,6 +41,7 @@ class ReductionKernel:
         declared = f"const {type_name} *in" if arguments is None else declare(arguments)
         # The engine takes its result's queue from an array, so a kernel with none is lent one.
         self._borrows_array = "*" not in declared
+        self._is_flat = finds_elements_itself(declared, map_expr or "")
         self._kernel = make_kernel(
             "reduction",
             f"{name}_stage1",
@@ -58,6 +67,7 @@ class ReductionKernel:
         slice: slice | None = None,
     ) -> Any:
         """Reduces over the first array. Gives the result, or with `return_event` also an event."""
+        args = as_they_lie(args) if self._is_flat else args
         if self._borrows_array:
             if range is None:
                 raise ValueError("a reduction with no arrays needs a range")

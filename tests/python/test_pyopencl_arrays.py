@@ -159,6 +159,16 @@ def test_elementwise_kernels_take_offsets_and_give_a_profile(queue):
         ElementwiseKernel(queue.context, "float *x", "x[i] = missing")(x)
 
 
+def test_a_kernel_that_works_out_an_index_sees_memory_as_it_lies(queue):
+    rows, columns = cla.to_device(queue, HOST), cla.to_device(queue, np.asfortranarray(HOST))
+    arguments, out = "float *z, const float *x", cla.empty_like(rows)
+    for operation in ("z[i] = x[i % 4 * 3 + i / 4]", "z[i] = x[i]"):
+        ElementwiseKernel(queue.context, arguments, operation)(out.fill(0), columns)
+        assert_array_equal(out.get(), HOST)
+    gather = ReductionKernel(queue.context, "f4", 0, "a + b", "z[i] * x[(int)z[i]]", arguments)
+    assert gather(rows, columns).get() == HOST.ravel() @ HOST.ravel("F")
+
+
 def test_the_complex_header_agrees_with_numpy(queue):
     rng = np.random.default_rng(1)
     a, b = (rng.normal(size=(2, 64)) + 1j * rng.normal(size=(2, 64))).astype(np.complex64)
