@@ -64,7 +64,7 @@ def _join(options: Options) -> str:
     try:
         words = shlex.split(os.fsdecode(options))
     except ValueError as error:
-        raise _errors.invalid("clBuildProgram", f"{error} in the options {options!r}") from None
+        raise _errors.invalid("reading options", f"{error} in {options!r}") from None
     return " ".join(map(_quote, words))
 
 
