@@ -140,7 +140,7 @@ static bool is_struct_padding(const whi_block *block, uint64_t start, uint64_t e
            (block->dtype == WH_STRUCT && is_rounding(start, end, SCALAR_ALIGNMENT));
 }
 
-/* Whether it finds a run of bytes that the download should not have taken. */
+/* Whether it finds a run of bytes that should not have been read. */
 static bool find_gap(const whi_access *from, uint64_t *start, uint64_t *end)
 {
     const whi_block *block = from->block;
@@ -188,4 +188,23 @@ void whi_contents_download(const whi_access *from, const whi_deed *deed)
                           ? "see that the grid or the copy covers every element, or fill the "
                             "buffer first, or download only what was written"
                           : "upload to it, fill it or have a kernel write it first");
+}
+
+void whi_contents_read(const whi_access *access, const whi_deed *deed)
+{
+    whi_block *block = access->block;
+    uint64_t start = 0, end = 0;
+    if (!is_tracked(block) || !find_gap(access, &start, &end) || doubt_about_gap(block, start) ||
+        whi_work_may_write(block, deed))
+        return;
+    whi_finding finding = {"uninitialized", false, {deed->site, block->site}};
+    if (!whi_finding_open(&finding,
+                          "%s reads bytes %" PRIu64 " to %" PRIu64
+                          " of a buffer, which nothing has written",
+                          deed->name, start, end - 1))
+        return;
+    whi_finding_deed(&finding, deed, "reads it");
+    whi_finding_block(&finding, block);
+    whi_finding_close(&finding, "that is fine if no result that is used depends on them",
+                      "upload to it, fill it or have a kernel write it first");
 }

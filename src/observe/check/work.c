@@ -84,6 +84,9 @@ static void follow_contents(const whi_work *work)
         for (unsigned i = 0; i < work->count; i++)
             if (accesses[i].is_guess ? !work->is_exact : accesses[i].writes)
                 whi_contents_write(&accesses[i], &work->deed);
+        for (unsigned i = 0; work->is_exact && i < work->count; i++)
+            if (!accesses[i].is_guess && !accesses[i].writes && !accesses[i].is_atomic)
+                whi_contents_read(&accesses[i], &work->deed);
     }
     if (work->kind == WHI_OP_NATIVE)
         whi_contents_blur(WH_EXPOSURE_NONE, &work->deed);

@@ -238,4 +238,17 @@ def grid_is_rounded_down(fixed):
     drv.from_device(data, N, np.int32)  # !
 
 
+@faulty("warning[uninitialized]", on=("cpu",), says=("kernel k reads bytes 252 to 255",))
+def input_is_an_element_short(fixed):
+    twice = compiled("""
+        __global__ void k(int *out, int *in, int *scratch) {
+            scratch[threadIdx.x] = in[threadIdx.x];
+            __syncthreads();
+            out[threadIdx.x] = 2 * scratch[63 - threadIdx.x];
+        }""")
+    data = drv.mem_alloc(256)  # !
+    drv.memcpy_htod(data, np.ones(63 + fixed, np.int32))
+    twice(zeros(), data, drv.mem_alloc(256), **ONE_BLOCK)  # !
+
+
 main(wherry.find_device().backend, pycuda.autoinit.context.synchronize)
