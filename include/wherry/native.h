@@ -102,7 +102,7 @@ typedef struct wh_source {
 WH_API void wh_set_source_hook(wh_source (*hook)(bool may_block));
 
 enum {
-    WH_HINT_UNWRITTEN = 1, /* it is adopted, and nothing has written it yet */
+    WH_HINT_UNWRITTEN = 1, /* it is newly adopted or put to a new use, and holds nothing yet */
     WH_HINT_WRITTEN = 2,   /* it may be written in ways that Wherry does not see */
     WH_HINT_REUSED = 4     /* the program may count on the pool to hand its address out again */
 };

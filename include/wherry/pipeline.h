@@ -10,6 +10,7 @@
 #ifndef WHERRY_PIPELINE_H
 #define WHERRY_PIPELINE_H
 
+#include <wherry/array_dtype.h>
 #include <wherry/launch.h>
 
 typedef struct wh_pipeline wh_pipeline;
@@ -48,11 +49,12 @@ typedef struct wh_pipe_arg {
      * and each chunk comes with as many of the items that follow it. */
     uint64_t overlap;
     wh_arg value;
+    wh_dtype dtype; /* optional: what the data holds, for the checker */
 } wh_pipe_arg;
 
 static inline wh_pipe_arg wh_pipe_data_(wh_pipe_role role, const void *host, uint64_t item_bytes)
 {
-    wh_pipe_arg arg = {role, host, item_bytes, 0, {WH_ARG_SIGNED, 0, {0}}};
+    wh_pipe_arg arg = {role, host, item_bytes, 0, {WH_ARG_SIGNED, 0, {0}}, WH_DTYPE_AUTO};
     return arg;
 }
 

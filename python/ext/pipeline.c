@@ -1,4 +1,5 @@
 /* The C half of wherry.Pipeline. */
+#include "array.h"
 #include "launch.h"
 
 #include <time.h>
@@ -81,6 +82,14 @@ static bool report(void *data, uint64_t done, uint64_t items)
     return goes_on;
 }
 
+static wh_dtype dtype_of(PyArrayObject *array)
+{
+    wh_dtype dtype = WH_STRUCT;
+    if (PyArray_ISNUMBER(array) && whpy_to_dtype(PyArray_DESCR(array), &dtype) < 0)
+        PyErr_Clear();
+    return dtype;
+}
+
 /* Reads (role, array, item_bytes, overlap). The tuple keeps the array alive. */
 static int to_pipe_arg(PyObject *tuple, uint64_t items, wh_pipe_arg *arg)
 {
@@ -99,6 +108,7 @@ static int to_pipe_arg(PyObject *tuple, uint64_t items, wh_pipe_arg *arg)
     arg->host = view.buf;
     bool is_whole = (uint64_t)view.len == (items + overlap) * item_bytes;
     PyBuffer_Release(&view);
+    arg->dtype = dtype_of((PyArrayObject *)array);
     return is_whole ? 0 : whpy_fail(WH_ERROR_VALUE, "an array does not have the job's size");
 }
 

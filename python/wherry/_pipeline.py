@@ -81,9 +81,13 @@ def item_count(args: Sequence[object]) -> int:
 
 def positive(name: str, value: int | None) -> int:
     """An optional size for the C API, where 0 means the default."""
-    if value is not None and value < 1:
+    if value is None:
+        return 0
+    if not isinstance(value, int | np.integer):
+        raise ArgumentError(f"{name} must be an integer, not {type(value).__name__}")
+    if value < 1:
         raise InvalidValueError(f"{name} must be at least 1, not {value}")
-    return value or 0
+    return int(value)
 
 
 class Pipeline:

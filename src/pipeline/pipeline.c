@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <wherry/native.h>
 
 enum { USUAL_DEPTH = 4 };
 
@@ -128,6 +129,14 @@ static wh_status adopt(wh_pipeline *self, whi_plan *plan)
     return WH_OK;
 }
 
+/* An earlier run's results would hide from the checker what this one fails to write. */
+static void tell_checker(const whi_plan *plan, const wh_pipeline_job *job)
+{
+    for (const whi_lane *lane = plan->lanes; lane < plan->lanes + plan->lane_count; lane++)
+        for (unsigned i = 0; i < plan->depth; i++)
+            wh_buffer_hint(lane->berths[i].device, job->args[lane->arg].dtype, WH_HINT_UNWRITTEN);
+}
+
 static wh_status plan_and_run(wh_pipeline *self, const wh_pipeline_job *job, whi_plan *plan,
                               uint64_t *done)
 {
@@ -137,6 +146,7 @@ static wh_status plan_and_run(wh_pipeline *self, const wh_pipeline_job *job, whi
     if (!job->items)
         return WH_OK;
     WHI_TRY(adopt(self, plan));
+    tell_checker(&self->plan, job);
     return whi_pipeline_flow(self, job, done);
 }
 

@@ -126,6 +126,7 @@ def test_mistakes_are_named_and_change_nothing(axpy):
         (TypeError, "Python objects", lambda: pipeline.run(print, In(np.array([None])))),
         (TypeError, "In, Out or InOut", lambda: pipeline.run(axpy, 1)),
         (TypeError, "ordinary host memory", lambda: pipeline.run(axpy, Out(y), X, 1, 1)),
+        (TypeError, "block must be an integer", lambda: pipeline.run(axpy, Out(y), block=(8, 1))),
         (TypeError, "takes 4 arguments", lambda: pipeline.run(axpy, Out(y), In(X))),
     ]:
         with pytest.raises(error, match=words):

@@ -258,16 +258,30 @@ void whi_follow_buffers(const whi_act *act, whi_site site)
     }
 }
 
+/* Operations that have yet to settle hold references, and need what it held. */
+static void forget_contents(whi_block *block)
+{
+    if (block->references > 1)
+        return;
+    whi_byte_set_free(block->defined);
+    block->defined = NULL;
+    block->defined_end = 0;
+    block->is_defined = block->memory.host && !block->is_wrapped;
+    block->is_scattered = block->was_opaque = false;
+    block->last_writer = (whi_deed){0};
+    block->dtype = WH_DTYPE_AUTO;
+}
+
 void whi_block_hint(wh_buffer *buffer, wh_dtype dtype, unsigned flags)
 {
     whi_block *block = buffer->object.shadow;
     if (!block)
         return;
+    if (flags & WH_HINT_UNWRITTEN)
+        forget_contents(block);
     if (dtype)
         block->dtype = !block->dtype || block->dtype == dtype ? dtype : WH_STRUCT;
     block->is_reused |= (flags & WH_HINT_REUSED) != 0;
-    if (flags & WH_HINT_UNWRITTEN && block->is_wrapped)
-        block->is_defined = false;
     if (flags & WH_HINT_WRITTEN)
         (block->parent ? block->parent : block)->is_defined = true;
 }

@@ -135,4 +135,18 @@ def another_library_may_order_a_stream():
     b.fill(data, ONE, N)
 
 
+@faulty("error[uninitialized]", on=("cpu",), says=("bytes 400 to 16383",))
+def pipelines_second_run_leaves_items_out(fixed):
+    pipeline, out = wherry.Pipeline(a), wherry.Out(np.empty(N, np.int32))
+    pipeline.run(fill, out, 1, pipeline.COUNT)
+    pipeline.run(fill, out, 2, pipeline.COUNT if fixed else 100)  # !
+
+
+@faulty("warning[dtype]", says=("float32",))
+def pipelines_second_run_has_the_wrong_dtype(fixed):
+    pipeline = wherry.Pipeline(a)
+    for dtype in np.uint32, np.int32 if fixed else np.float32:
+        pipeline.run(fill, wherry.Out(np.empty(N, dtype)), 1, pipeline.COUNT)  # !
+
+
 main(backend, context.synchronize)
