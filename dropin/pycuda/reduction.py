@@ -35,7 +35,7 @@ class ReductionKernel:
         type_name = dtype_to_ctype(self.dtype_out)
         self._kernel = _core.ArrayKernel(
             "reduction",
-            name,
+            f"{name}_stage1",  # the name alone may be a function's, such as `norm`
             arguments=f"const {type_name} *in" if arguments is None else declare(arguments),
             operation=map_expr or "in[i]",
             combine=reduce_expr,

@@ -37,7 +37,7 @@ class InclusiveScanKernel:
             self.dtype,
             None if neutral is None else str(neutral),
             type_name=dtype_to_ctype(self.dtype),
-            name=name_prefix,
+            name=f"{name_prefix}_kernel",
             preamble=preamble,
             options=options or (),
         )

@@ -54,7 +54,7 @@ WH_API WH_MUST_USE wh_status wh_array_kernel_compile(wh_array_kernel *kernel, wh
  * `n` is the size of the first array, and `i` counts its elements in memory order if it is
  * contiguous, and otherwise in C order. An array that is not contiguous, or that has the first
  * one's shape in another order, is passed as a copy, which is copied back unless the parameter is
- * const. Nothing checks that other arrays are long enough. */
+ * const. A run in which `x[i]` would plainly lie past the end of x's memory is refused. */
 typedef struct wh_array_arg {
     wh_array *array;
     wh_arg value;

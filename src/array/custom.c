@@ -20,7 +20,7 @@ typedef struct call {
     const wh_array_arg *given;
     size_t count;
     const wh_array *first;
-    int64_t length; /* of the range */
+    int64_t length, last; /* of the range: how many indices, and the greatest */
     wh_arg *args;
     stand_in *stand_ins;
     wh_arg few_args[FEW_ARGS + RANGE_ARGS + WHI_FOLD_EXTRA_ARGS];
@@ -117,6 +117,7 @@ static wh_status pass_range(call *c, const wh_array_range *range)
         if ((distance < 0) == (slice.step < 0))
             c->length = (int64_t)whi_divide_up(whi_magnitude(distance), whi_magnitude(slice.step));
     }
+    c->last = !c->length ? -1 : slice.start + (slice.step > 0 ? (c->length - 1) * slice.step : 0);
     c->args[c->count] = wh_arg_i64(slice.start);
     c->args[c->count + 1] = wh_arg_i64(slice.step);
     c->args[c->count + 2] = wh_arg_i64(c->first ? size : c->length);
@@ -143,7 +144,13 @@ static wh_status begin(call *c, const wh_array_range *range)
         else
             pass_value(c, k);
     }
-    return pass_range(c, range);
+    WHI_TRY(pass_range(c, range));
+    for (size_t k = 0; k < c->count; k++) {
+        const wh_array *passed = c->stand_ins[k].copy ? c->stand_ins[k].copy : c->given[k].array;
+        if (passed)
+            WHI_TRY(whi_custom_check_bounds(kernel, k, passed, c->last));
+    }
+    return WH_OK;
 }
 
 /* Writes back only the bits that the kernel changed, so as not to undo its other writes. */

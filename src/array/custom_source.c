@@ -166,6 +166,7 @@ static void destroy(void *self)
     whi_words_free(&kernel->options);
     whi_words_free(&kernel->declarations);
     whi_words_free(&kernel->names);
+    free(kernel->uses);
     free(kernel);
 }
 
@@ -185,6 +186,8 @@ wh_status wh_array_kernel_create(const wh_array_kernel_source *source, wh_array_
     wh_status status = keep_strings(made);
     if (status == WH_OK)
         status = split_arguments(made);
+    if (status == WH_OK)
+        status = whi_custom_study(made);
     if (status == WH_OK)
         *kernel = made;
     else
@@ -220,7 +223,9 @@ static const char *type_of(const whi_source *source, const wh_array_kernel *kern
 static void write_preamble(whi_source *source, const wh_array_kernel *kernel)
 {
     static const char *const headers[][2] = {{"__half", "cuda_fp16.h"},
-                                             {"pycuda::", "pycuda-complex.hpp"}};
+                                             {"pycuda", "pycuda-complex.hpp"}};
+    if (!whi_on_opencl(source->context))
+        whi_source_include(source, "index_cuda.h");
     for (size_t h = 0; h < WHI_COUNT(headers) && !whi_on_opencl(source->context); h++) {
         bool named = strstr(type_of(source, kernel), headers[h][0]);
         for (size_t k = 0; k < kernel->strings.count; k++)
@@ -269,6 +274,19 @@ static void offer(whi_source *source, const wh_array_kernel *kernel, const char 
         whi_source_printf(source, "    WH_UNUSED const long %s = %s;\n", name, value);
 }
 
+/* `break` and `return` end the work on one element, as they do where each has a thread to itself.
+ */
+static void write_operation(whi_source *source, const wh_array_kernel *kernel)
+{
+    if (kernel->returns)
+        whi_source_printf(source, "#define return goto wh_next\n");
+    whi_source_printf(source, "        do {");
+    write_fragment(source, "operation", kernel->source.operation);
+    whi_source_printf(source, "        ;} while (0);\n");
+    if (kernel->returns)
+        whi_source_printf(source, "#undef return\n        wh_next:;\n");
+}
+
 /* On a CPU each thread takes a run of elements, and on a GPU every so-manyth. */
 static void write_elementwise(whi_source *source, const whi_recipe *recipe)
 {
@@ -295,10 +313,9 @@ static void write_elementwise(whi_source *source, const whi_recipe *recipe)
             source, "    ;const long wh_share = (wh_count + wh_threads - 1) / wh_threads;\n"
                     "    const long wh_end = wh_least((wh_thread + 1) * wh_share, wh_count);\n"
                     "    for (long wh_k = wh_thread * wh_share; wh_k < wh_end; wh_k++) {\n");
-    whi_source_printf(source,
-                      "        long i = wh_start + wh_k * wh_step;\n        (void)i;\n        {");
-    write_fragment(source, "operation", kernel->source.operation);
-    whi_source_printf(source, "        ;}\n    }");
+    whi_source_printf(source, "        long i = wh_start + wh_k * wh_step;\n        (void)i;\n");
+    write_operation(source, kernel);
+    whi_source_printf(source, "    }");
     write_fragment(source, "after_loop", kernel->source.after_loop);
     whi_source_printf(source, "    ;}\n}\n");
 }

@@ -185,6 +185,64 @@ def test_elementwise_range_and_argument_objects():
     assert a.get().tolist() == [0, 1, 0, 3]
 
 
+def test_fragments_written_for_pycuda_s_index_and_headers():
+    kernel = ElementwiseKernel(
+        "float *y, float2 *z, unsigned w",
+        "y[i] = abs(complex<float>(z[max(i - 1, 0)].x, z[min(w, i)].y))",
+        preamble="using namespace pycuda;",
+    )
+    z, y = np.complex64([3 + 4j, 1 + 2j, 5j, 7]), gpuarray.empty(4, "f4")
+    kernel(y, gpuarray.to_gpu(z), 2)
+    np.testing.assert_allclose(y.get(), np.hypot(z.real[[0, 0, 1, 2]], z.imag[[0, 1, 2, 2]]), 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("declaration", "operation", "dtype", "size", "cause"),
+    [
+        ("double *x", "x[i] = y[i]", "f4", 8, "8 bytes.*float32"),
+        ("const long int x[]", "y[i] = i + x [ i ]", "i4", 8, "8 bytes.*int32"),
+        ("unsigned *x", "if (y[i] > 0) x[i] = 1", "?", 8, "4 bytes.*bool"),
+        ("pycuda::complex<double> *x", "x[i] = 0", "c8", 8, "16 bytes.*complex64"),
+        ("float4 *x", "/* if */ x[i].w = 0", "f4", 31, "16 bytes.*float32"),
+        ("float *x", "float t = 2 * i; x[i] = t", "f4", 7, "runs to 7.*7 elements"),
+    ],
+)
+def test_running_past_an_array_is_refused(declaration, operation, dtype, size, cause):
+    kernel = ElementwiseKernel(f"float *y, {declaration}", operation)
+    with pytest.raises(driver.Error, match=cause):
+        kernel(gpuarray.zeros(8, "f4"), gpuarray.zeros(size, dtype))
+
+
+def test_a_reduction_or_a_range_past_an_array_is_refused():
+    a = gpuarray.to_gpu(HOST)
+    with pytest.raises(TypeError, match="float32"):
+        ReductionKernel("f8", 0, "a+b")(a[:, 0])
+    with pytest.raises(TypeError, match="float32"):
+        ReductionKernel("f8", 0, "a+b")(gpuarray.GPUArray(8, "f4", gpudata=a.ptr))
+    for indices in (slice(0, 13, 4), slice(12, 0, -1)):
+        with pytest.raises(ValueError, match="runs to 12"):
+            ElementwiseKernel("float *x", "x[i] = 0")(a, range=indices)
+
+
+def test_arrays_can_be_reinterpreted_on_purpose():
+    a, unused = gpuarray.to_gpu(HOST.ravel()), gpuarray.zeros(1, "u1")
+    negate = ElementwiseKernel("float2 *p", "p[i].y = -p[i].y")
+    negate(a[:6])
+    negate(a, range=slice(1))
+    ElementwiseKernel(
+        "float4 *p, double *q, unsigned short *u, int on",
+        "q[i] = on; if (i < n / 4) p[i].x = 100; if (on) u[i] = 1",
+        preamble="#define double float",
+    )(a, gpuarray.empty_like(a), unused, 0)
+    assert a.get().tolist() == [100, 1, 2, -3, 100, -5, 6, -7, 100, -9, 10, -11]
+
+
+def test_reductions_and_scans_may_be_named_after_functions():
+    a = gpuarray.to_gpu(HOST.ravel())
+    assert ReductionKernel("f4", 0, "a+b", name="norm")(a).get() == HOST.sum()
+    assert_same(ExclusiveScanKernel("f4", "a+b", 0, "max")(a), HOST.cumsum() - HOST.ravel())
+
+
 def test_elementwise_reads_a_texture():
     preamble = "texture<float, 1> source;"
     kernel = ElementwiseKernel(

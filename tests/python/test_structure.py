@@ -11,7 +11,7 @@ MOST_LINES = 700
 # ends in "/" stands for all that is under it.
 TABLE = [f"backend/{header.name}" for header in ROOT.glob("src/backend/*.h")]
 MAY_INCLUDE = {
-    "array": ["core/object.h", "core/deferred.h", "kernel/array/"],
+    "array": ["core/object.h", "core/deferred.h", "kernel/array/", "source/token.h"],
     "group": [],
     "mpi": [],
     "pipeline": [],

@@ -45,6 +45,17 @@ TEST(elementwise_kernels_take_ranges_and_any_layout)
     wh_array_kernel_release(axpy);
 }
 
+TEST(leaving_the_operation_skips_one_element)
+{
+    wh_array_kernel *keep =
+        KERNEL(.arguments = "int *x",
+               .operation = "if (x[i] == 1) return; int y = x[i]; if (y == 2) break; x[i] = -y");
+    wh_array *x = holding(WH_LAYOUT(WH_INT32, 5), (int32_t[]){1, 3, 2, 4, 1});
+    OK(wh_array_kernel_apply(keep, stream, ARGS({x}), NULL));
+    assert_holds(x, 1, -3, 2, -4, 1);
+    wh_array_kernel_release(keep);
+}
+
 TEST(copying_an_input_back_undoes_no_write)
 {
     wh_array_kernel *shift =
@@ -155,11 +166,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARRAY_TEST(elementwise_kernels_take_ranges_and_any_layout),
+        ARRAY_TEST(leaving_the_operation_skips_one_element),
         ARRAY_TEST(reductions_carry_structs),
         ARRAY_TEST(scans_keep_their_operands_in_order),
         ARRAY_TEST(complex_parameters_take_any_number),
         ARRAY_TEST(copying_an_input_back_undoes_no_write),
         ARRAY_TEST(mistakes_are_named),
     };
-    return run_array_tests(tests, WHI_COUNT(tests), 4);
+    return run_array_tests(tests, WHI_COUNT(tests), 5);
 }
