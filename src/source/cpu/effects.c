@@ -75,16 +75,31 @@ static bool is_shared_volatile(const whi_unit *unit, const whi_entity *entity, u
 {
     if (!whi_is(unit, at, "volatile") || whi_is(unit, at - 1, "asm __asm __asm__"))
         return false;
-    return entity->kind != WHI_ENTITY_FUNCTION ||
-           whi_has(unit, whi_phrase_start(unit, at), whi_find(unit, at, entity->last, "= ; , )"),
-                   "* & < __shared__ static typedef using");
+    uint32_t first = whi_phrase_start(unit, at), end = whi_find(unit, at, entity->last, "= ; , )");
+    bool is_array_parameter = whi_is(unit, first - 1, "(") && whi_has(unit, at, end, "[");
+    return entity->kind != WHI_ENTITY_FUNCTION || is_array_parameter ||
+           whi_has(unit, first, end, "* & < __shared__ static typedef using");
+}
+
+static void mark_name(whi_effects *effects, uint32_t declared, uint32_t first, uint32_t end,
+                      unsigned more)
+{
+    for (uint32_t at = first; at < end; at++)
+        if (at != declared && whi_name(effects->unit, at) == whi_name(effects->unit, declared))
+            effects->of_token[at] |= (uint16_t)more;
 }
 
 static void mark_uses(whi_effects *effects, uint32_t declared, uint32_t end)
 {
-    for (uint32_t at = declared + 1; at < end; at++)
-        if (whi_name(effects->unit, at) == whi_name(effects->unit, declared))
-            effects->of_token[at] |= VOLATILE_ACCESS;
+    mark_name(effects, declared, declared, end, VOLATILE_ACCESS);
+}
+
+/* A class's functions can use a member that is declared below them. */
+static void mark_uses_of_entity(whi_effects *effects, const whi_entity *entity, uint32_t name)
+{
+    const whi_unit *unit = effects->unit;
+    uint32_t first = entity->owner == WHI_NO_TOKEN ? name : unit->entities[entity->owner].body;
+    mark_name(effects, name, first, unit->tokens.count, VOLATILE_ACCESS);
 }
 
 /* Marks the later uses of whatever is declared with the volatile type or value at `at`. */
@@ -92,14 +107,17 @@ static void follow_volatile(whi_effects *effects, const whi_entity *entity, uint
 {
     const whi_unit *unit = effects->unit;
     uint32_t cursor = whi_phrase_start(unit, at), end = entity->last + 1;
-    uint32_t scope_end = entity->kind == WHI_ENTITY_FUNCTION ? end : unit->tokens.count;
-    if (entity->kind == WHI_ENTITY_FUNCTION &&
-        whi_unit_at(unit, at)->parent == entity->parameters) {
-        end = whi_parameter_end(unit, at, whi_match(unit, entity->parameters));
+    uint32_t open = whi_unit_at(unit, at)->parent;
+    bool is_in_lambda_head = whi_is(unit, open - 1, "]") && whi_is(unit, open, "(") &&
+                             whi_lambda_body(unit, whi_match(unit, open - 1)) != WHI_NO_TOKEN;
+    if (entity->kind == WHI_ENTITY_FUNCTION && (open == entity->parameters || is_in_lambda_head)) {
+        end = whi_parameter_end(unit, at, whi_match(unit, open));
         cursor = at;
     } else {
         while (cursor > entity->first && whi_is(unit, cursor - 1, "( ["))
             cursor = whi_phrase_start(unit, cursor - 1);
+        if (cursor < entity->head && entity->head <= at) /* past `private:` or `template <...>` */
+            cursor = entity->head;
         end = whi_find_outer(unit, cursor, end, ";");
         bool is_in_value = whi_has(unit, cursor, at, "= [");
         if (!whi_starts_declaration(unit, cursor) ||
@@ -107,8 +125,10 @@ static void follow_volatile(whi_effects *effects, const whi_entity *entity, uint
             return;
     }
     for (uint32_t name; (name = whi_next_declared(unit, &cursor, end)) < end;)
-        if (name != at)
-            mark_uses(effects, name, scope_end);
+        if (name != at && entity->kind == WHI_ENTITY_FUNCTION)
+            mark_uses(effects, name, entity->last);
+        else if (name != at)
+            mark_uses_of_entity(effects, entity, name);
 }
 
 static void find_volatiles(whi_effects *effects, const whi_entity *entity)
@@ -121,8 +141,17 @@ static void find_volatiles(whi_effects *effects, const whi_entity *entity)
             continue;
         follow_volatile(effects, entity, at);
         if (entity->kind == WHI_ENTITY_FUNCTION && at < entity->name) /* it returns one */
-            mark_uses(effects, entity->name, unit->tokens.count);
+            mark_uses_of_entity(effects, entity, entity->name);
     }
+}
+
+static void find_volatiles_of_kind(whi_effects *effects, whi_entity_kind kind)
+{
+    const whi_unit *unit = effects->unit;
+    for (uint32_t i = 0; i < unit->entity_count; i++)
+        if (unit->entities[i].kind == kind &&
+            unit->marks[unit->entities[i].first].origin == WHI_FROM_USER)
+            find_volatiles(effects, &unit->entities[i]);
 }
 
 /* A template that is ever given something volatile may have that in any of its type parameters. */
@@ -179,6 +208,20 @@ static void spread(whi_effects *effects)
             if (entity->effects && !whi_is_kernel(unit, entity))
                 grew |= pass_to_names(effects, entity);
         }
+    }
+}
+
+/* A call of a named lambda has the effects of its body. */
+static void follow_lambdas(whi_effects *effects, const whi_entity *function)
+{
+    const whi_unit *unit = effects->unit;
+    for (uint32_t at = function->body; at < function->last; at++) {
+        if (!whi_is(unit, at + 1, "=") || !whi_name(unit, at))
+            continue;
+        uint32_t body = whi_lambda_body(unit, at + 2);
+        if (body != WHI_NO_TOKEN)
+            mark_name(effects, at, whi_match(unit, body), function->last,
+                      whi_effects_of(effects, body, whi_match(unit, body)) & ~WHI_IS_VOLATILE);
     }
 }
 
@@ -262,19 +305,21 @@ wh_status whi_effects_find(whi_unit *unit, const char *const *instances, whi_eff
             effects->of_token[at] = (uint16_t)own_effects(unit, at);
 
     const whi_entity *entities = unit->entities;
-    for (uint32_t i = 0; i < unit->entity_count; i++)
-        if (entities[i].kind != WHI_ENTITY_CLASS &&
-            unit->marks[entities[i].first].origin == WHI_FROM_USER)
-            find_volatiles(effects, &entities[i]);
+    find_volatiles_of_kind(effects, WHI_ENTITY_OTHER);
+    find_volatiles_of_kind(effects, WHI_ENTITY_FUNCTION);
     for (uint32_t i = unit->entity_count; i-- > 0;) /* callers first */
         if (is_users_function(unit, &entities[i]) && entities[i].first < entities[i].head &&
             whi_name(unit, entities[i].name))
             find_volatile_instances(effects, &entities[i]);
     spread(effects);
-    for (uint32_t i = 0; i < unit->entity_count; i++)
-        if (is_users_function(unit, &entities[i]) && entities[i].effects & WHI_POLLS &&
-            !whi_is(unit, entities[i].body + 1, WHI_WHOLE_BLOCK))
+    for (uint32_t i = 0; i < unit->entity_count; i++) {
+        if (!is_users_function(unit, &entities[i]) ||
+            whi_is(unit, entities[i].body + 1, WHI_WHOLE_BLOCK))
+            continue;
+        follow_lambdas(effects, &entities[i]);
+        if (entities[i].effects & WHI_POLLS)
             find_waits(effects, &entities[i]);
+    }
     spread(effects);
     for (uint32_t i = 0; i < unit->entity_count; i++)
         effects->ambient |= ambient_effects(effects, &entities[i], instances);

@@ -39,22 +39,40 @@ static void note_position(walk where, uint32_t statement, unsigned effects)
                         position(where, statement));
 }
 
-static void split_assignment(walk where, const whi_statement *statement)
+/* The end of an assignment's right side, or WHI_NO_TOKEN if a template could hide it. */
+static uint32_t value_end(const whi_unit *unit, uint32_t sign)
+{
+    uint32_t at = sign + 1;
+    for (unsigned choices = 0; at < unit->tokens.count && !whi_is(unit, at, "; ) ] }");
+         at = whi_skip(unit, at)) {
+        if (!choices && whi_is(unit, at, ", :"))
+            break;
+        choices += whi_is(unit, at, "?") - whi_is(unit, at, ":");
+    }
+    return whi_is(unit, at, ",") && whi_find_outer(unit, sign, at, "<") < at ? WHI_NO_TOKEN : at;
+}
+
+/* Makes all lanes read before any writes. Of `a = b = c`, it is enough to split the last. */
+static void split_assignment(walk where, uint32_t statement, uint32_t sign)
 {
     whi_unit *unit = where.unit;
-    uint32_t end = statement->end - 1;
-    for (uint32_t at = statement->first; at < end;) {
-        uint32_t stop = whi_find_outer(unit, at, end, ",");
-        uint32_t sign = whi_find_outer(unit, at, stop, WHI_ASSIGNMENTS " ?");
-        if (whi_is(unit, sign, WHI_ASSIGNMENTS) && !whi_is(unit, sign + 1, "{") &&
-            (stop == end || !whi_has(unit, sign, stop, "<")) &&
-            whi_effects_of(where.effects, sign, stop) & WHI_IS_VOLATILE) {
-            whi_edit_after(&unit->edits, sign, " whi_here.whi_settle(%uU, (",
-                           position(where, statement->first));
-            whi_edit_before(&unit->edits, stop, "), 0)");
-        }
-        at = stop + 1;
-    }
+    uint32_t end = value_end(unit, sign);
+    if (end == WHI_NO_TOKEN || whi_is(unit, sign + 1, "{") || whi_is(unit, sign - 1, "operator") ||
+        !(whi_effects_of(where.effects, sign, end) & WHI_IS_VOLATILE))
+        return;
+    uint32_t next = whi_find_outer(unit, sign + 1, end, WHI_ASSIGNMENTS " ?");
+    if (next < end && !whi_is(unit, next, "?"))
+        return;
+    whi_edit_after(&unit->edits, sign, " whi_here.whi_settle(%uU, (", position(where, statement));
+    whi_edit_before(&unit->edits, end, "), 0)");
+}
+
+/* The { of a lambda that starts here, or of a local class's function that opens here. */
+static uint32_t inner_function(const whi_unit *unit, uint32_t at)
+{
+    bool opens = whi_is(unit, at, "{") && whi_is(unit, at - 1, ") ] mutable const") &&
+                 whi_has(unit, at, whi_match(unit, at), ";");
+    return opens ? at : whi_lambda_body(unit, at);
 }
 
 static void visit_simple(walk where, const whi_statement *statement, unsigned effects)
@@ -63,15 +81,23 @@ static void visit_simple(walk where, const whi_statement *statement, unsigned ef
     note_position(where, statement->first, effects);
     if (whi_is(unit, statement->first, "goto"))
         whi_edit_before(&unit->edits, statement->first, " whi_spin(whi_jumps); ");
-    else if (!whi_starts_declaration(unit, statement->first))
-        split_assignment(where, statement);
 
-    for (uint32_t at = statement->first; at < statement->end; at++)
-        if (whi_is(unit, at, "{") && whi_is(unit, at - 1, ") ] mutable") &&
-            whi_has(unit, at, whi_match(unit, at), ";")) { /* a lambda */
-            visit_function(where, at);
-            at = whi_match(unit, at);
+    const bool declares = whi_starts_declaration(unit, statement->first);
+    const uint32_t block = whi_unit_at(unit, statement->first)->parent;
+    bool is_in_value = !declares; /* a declarator's own = assigns nothing */
+    for (uint32_t at = statement->first; at < statement->end; at++) {
+        uint32_t body = inner_function(unit, at), parent = whi_unit_at(unit, at)->parent;
+        if (body != WHI_NO_TOKEN) {
+            visit_function(where, body);
+            at = whi_match(unit, body);
+        } else if (whi_is(unit, at, WHI_ASSIGNMENTS)) {
+            if (is_in_value && (parent == block || !whi_is(unit, parent, "{")))
+                split_assignment(where, statement->first, at);
+            is_in_value |= parent == block;
+        } else if (declares && parent == block && whi_is(unit, at, ",")) {
+            is_in_value = false;
         }
+    }
 }
 
 /* What a lane does between two turns of a loop, as the left side of a comma. */

@@ -103,3 +103,12 @@ bool whi_starts_declaration(const whi_unit *unit, uint32_t at)
     }
     return false;
 }
+
+uint32_t whi_lambda_body(const whi_unit *unit, uint32_t at)
+{
+    if (!whi_is(unit, at, "[") || whi_is(unit, at + 1, "[") ||
+        !whi_is(unit, at - 1, "= ( , { } ; ? : return"))
+        return WHI_NO_TOKEN;
+    uint32_t body = whi_find_outer(unit, at, unit->tokens.count, "{ ; ) ] }");
+    return whi_is(unit, body, "{") ? body : WHI_NO_TOKEN;
+}

@@ -35,6 +35,9 @@ static inline bool whi_statement_is_loop(const whi_statement *statement)
 /* Whether these tokens can only be the start of a declaration. */
 bool whi_starts_declaration(const whi_unit *unit, uint32_t at);
 
+/* The { of the lambda that starts at this token, or WHI_NO_TOKEN if none does. */
+uint32_t whi_lambda_body(const whi_unit *unit, uint32_t at);
+
 #define WHI_ASSIGNMENTS "= += -= *= /= %= &= |= ^= <<= >>="
 #define WHI_TYPE_WORDS "bool char short int long signed unsigned float double void const"
 
