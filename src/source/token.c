@@ -292,14 +292,29 @@ uint32_t whi_token_previous(const whi_tokens *tokens, uint32_t index)
     return index ? index - 1 : WHI_NO_TOKEN;
 }
 
+/* Whether a "<" in the template head that opens at `first` follows a number or a parameter that is
+ * one, as in `template <int N, bool Small = N < 64>`. */
+static bool compares(const whi_tokens *tokens, uint32_t first, uint32_t index)
+{
+    const whi_token *left = &tokens->at[index - 1];
+    for (const whi_token *other = &tokens->at[first + 1]; other < left; other++)
+        if (left->kind == WHI_TOKEN_NAME && whi_token_same(other, left) &&
+            whi_token_in(other - 1, "int unsigned long short size_t"))
+            return true;
+    return left->kind == WHI_TOKEN_NUMBER || whi_token_is(left, ")");
+}
+
 uint32_t whi_token_close_angle(const whi_tokens *tokens, uint32_t index)
 {
+    const uint32_t first = index;
+    const bool is_head = whi_token_is(whi_token_at(tokens, first - 1), "template");
     for (int depth = 0; index < tokens->count; index = whi_token_next(tokens, index)) {
         const whi_token *token = &tokens->at[index];
         if (token->kind == WHI_TOKEN_DIRECTIVE_END || whi_token_in(token, "; ) ] }"))
             break;
-        depth +=
-            whi_token_is(token, "<") - whi_token_is(token, ">") - 2 * whi_token_is(token, ">>");
+        bool opens =
+            whi_token_is(token, "<") && !(is_head && depth && compares(tokens, first, index));
+        depth += opens - whi_token_is(token, ">") - 2 * whi_token_is(token, ">>");
         if (depth <= 0)
             return index;
         if (whi_token_in(token, "( [ {"))

@@ -141,6 +141,21 @@ static inline void __nanosleep(unsigned nanoseconds)
 
 /* The translator puts the rest of this file into users' code. */
 
+/* A built-in that is used whole gets CUDA's own type, for overloads and templates to go by. */
+template <int Which> WHI_INLINE auto whi_value_of(const whi_built_in<Which> &place)
+{
+    if constexpr (Which < 2)
+        return uint3{place.x, place.y, place.z};
+    else
+        return dim3(place.x, place.y, place.z);
+}
+
+/* Programs give these names to variables of their own too. */
+template <class T> WHI_INLINE constexpr T &&whi_value_of(T &&own)
+{
+    return static_cast<T &&>(own);
+}
+
 alignas(1024) static __thread char whi_dynamic_shared[WHI_CPU_MOST_SHARED];
 
 __attribute__((error("inline PTX (asm) cannot run on the cpu device"))) void whi_inline_ptx();

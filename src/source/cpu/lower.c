@@ -3,13 +3,13 @@
 
 #define INLINE_WORDS "inline __inline __inline__ __forceinline__"
 
-static bool is_in_function(const whi_unit *unit, uint32_t at)
+static const whi_entity *function_round(const whi_unit *unit, uint32_t at)
 {
     for (uint32_t i = 0; i < unit->entity_count; i++)
         if (unit->entities[i].kind == WHI_ENTITY_FUNCTION && unit->entities[i].body < at &&
             at < unit->entities[i].last)
-            return true;
-    return false;
+            return &unit->entities[i];
+    return NULL;
 }
 
 /* Whether an earlier `extern __shared__` in the same scope has declared this name. */
@@ -23,6 +23,40 @@ static bool is_redeclared(const whi_unit *unit, uint32_t first, uint32_t name)
     return false;
 }
 
+static bool mentions(const whi_unit *unit, uint32_t at, uint32_t name)
+{
+    return whi_name(unit, at) == whi_name(unit, name) && !whi_is(unit, at - 1, ". -> ::");
+}
+
+static bool may_be_declared(const whi_unit *unit, uint32_t at)
+{
+    uint32_t first = whi_phrase_start(unit, at), item = first;
+    for (uint32_t comma; (comma = whi_find_outer(unit, item, at, ",")) < at;)
+        item = comma + 1;
+    return whi_starts_declaration(unit, first) && !whi_has(unit, item, at, "=");
+}
+
+/* A local reference would need capturing by lambdas, and could not be jumped over. Where that
+ * matters, and the name means nothing else, each use spells the buffer out instead. */
+static bool spell_out_uses(whi_unit *unit, const whi_entity *function, uint32_t name)
+{
+    uint32_t end = whi_match(unit, whi_unit_at(unit, name)->parent);
+    bool matters = whi_has(unit, function->body, name, "goto switch");
+    for (uint32_t at = name + 1; at < end; at++) {
+        if (mentions(unit, at, name) && may_be_declared(unit, at))
+            return false;
+        matters |= whi_lambda_body(unit, at) != WHI_NO_TOKEN;
+    }
+    for (uint32_t at = name + 1; matters && at < end; at++)
+        if (mentions(unit, at, name)) {
+            const whi_token *token = whi_unit_at(unit, name);
+            unit->marks[at].replaced = true;
+            whi_edit_replace(&unit->edits, at, at, "(*(whi_type_%u_%.*s *)whi_dynamic_shared)",
+                             name, (int)token->size, token->text);
+        }
+    return matters;
+}
+
 /* `extern __shared__ T name[];` becomes a typedef, and a reference to the block's one buffer. */
 static void lower_dynamic_shared(whi_unit *unit, uint32_t first, uint32_t end)
 {
@@ -34,17 +68,17 @@ static void lower_dynamic_shared(whi_unit *unit, uint32_t first, uint32_t end)
                  whi_unit_at(unit, at)->kind == WHI_TOKEN_STRING)
             whi_erase(unit, at, at + 1);
 
-    bool is_local = is_in_function(unit, first);
+    const whi_entity *function = function_round(unit, first);
     for (uint32_t cursor = first, name; (name = whi_next_declared(unit, &cursor, end)) < end;) {
         const whi_token *token = whi_unit_at(unit, name);
         whi_edit_before(&unit->edits, name, "whi_type_%u_", name);
-        if (is_redeclared(unit, first, name))
+        if (is_redeclared(unit, first, name) || (function && spell_out_uses(unit, function, name)))
             continue;
         int size = (int)token->size;
         whi_edit_after(&unit->edits, end, " %s whi_type_%u_%.*s &%.*s",
-                       is_local ? "" : "static thread_local", name, size, token->text, size,
+                       function ? "" : "static thread_local", name, size, token->text, size,
                        token->text);
-        if (!is_local) /* a symbol like this does not count as static shared memory */
+        if (!function) /* a symbol like this does not count as static shared memory */
             whi_edit_after(&unit->edits, end, " __asm__(\"whi_dynamic_%u\")", name);
         whi_edit_after(&unit->edits, end, " = *(whi_type_%u_%.*s *)whi_dynamic_shared; ", name,
                        size, token->text);
@@ -57,10 +91,14 @@ static void lower_shared(whi_unit *unit, uint32_t at)
     uint32_t end = whi_find_outer(unit, at, unit->tokens.count, "; }");
     while (whi_has(unit, first, at, ":")) /* a label */
         first = whi_find(unit, first, at, ":") + 1;
-    if (whi_has(unit, first, end, "extern") && whi_is(unit, end, ";"))
+    if (whi_has(unit, first, end, "extern") && whi_is(unit, end, ";")) {
         lower_dynamic_shared(unit, first, end);
-    else
+    } else if (whi_is(unit, at + 1, "alignas")) { /* which has to stand before any specifier */
+        whi_erase(unit, at, at + 1);
+        whi_edit_after(&unit->edits, whi_match(unit, at + 2), " thread_local ");
+    } else {
         whi_replace(unit, at, "thread_local");
+    }
 }
 
 /* Assembly is an error only if a kernel reaches it: headers hold much that is never called. */
@@ -68,7 +106,7 @@ static void lower_assembly(whi_unit *unit, uint32_t at)
 {
     uint32_t open = at + 1 + whi_is(unit, at + 1, "volatile __volatile__");
     if (!whi_is(unit, open, "(") || whi_match(unit, open) == WHI_NO_TOKEN ||
-        !is_in_function(unit, at))
+        !function_round(unit, at))
         return;
     bool is_empty = whi_is(unit, open + 1, "\"\"") && whi_is(unit, open + 2, ": :: )");
     whi_replace(unit, at, is_empty ? "whi_compiler_barrier()" : "whi_inline_ptx()");
@@ -82,6 +120,15 @@ static void refuse(whi_unit *unit, uint32_t at, const char *feature)
         first = whi_phrase_start(unit, first - 1);
     whi_edit_before(&unit->edits, first,
                     " static_assert(false, \"%s cannot run on the cpu device\"); ", feature);
+}
+
+/* Whether a name is plainly used whole in an expression: not declared, and with no member. */
+static bool is_operand(const whi_unit *unit, uint32_t at)
+{
+    bool is_argument =
+        whi_is(unit, at - 1, ",") && whi_is(unit, whi_unit_at(unit, at)->parent, "(");
+    return (is_argument || whi_is(unit, at - 1, "( = ? : return")) &&
+           whi_is(unit, at + 1, ") , ; :");
 }
 
 static void lower_token(whi_unit *unit, uint32_t at)
@@ -108,11 +155,9 @@ static void lower_token(whi_unit *unit, uint32_t at)
         refuse(unit, at, "dynamic parallelism (a kernel launching a kernel)");
     } else if (whi_is(unit, at, "wmma") && whi_is(unit, at + 1, ":: ;")) {
         refuse(unit, at, "tensor core code (wmma)");
-    } else if (whi_is(unit, at, "threadIdx blockIdx blockDim gridDim") &&
-               whi_is(unit, at - 1, "=") && whi_is(unit, at + 1, "; ,") &&
-               whi_has(unit, whi_phrase_start(unit, at), at, "auto") && !unit->marks[at].replaced) {
-        whi_edit_before(&unit->edits, at,
-                        whi_is(unit, at, "blockDim gridDim") ? "(dim3)" : "(uint3)");
+    } else if (whi_is(unit, at, "threadIdx blockIdx blockDim gridDim") && is_operand(unit, at)) {
+        whi_edit_before(&unit->edits, at, " whi_value_of(");
+        whi_edit_after(&unit->edits, at, ")");
     }
 }
 
@@ -138,7 +183,8 @@ static void lower_function(whi_unit *unit, const whi_entity *function, whi_sched
     if (function->body == WHI_NO_TOKEN)
         return;
     uint32_t qualifier = whi_find(unit, head, name, "__global__ __device__");
-    if (qualifier == name || whi_has(unit, head, name, INLINE_WORDS " __noinline__ noinline"))
+    if (qualifier == name || whi_is(unit, qualifier + 1, "[") /* an attribute must come first */ ||
+        whi_has(unit, head, name, INLINE_WORDS " __noinline__ noinline"))
         return;
     bool is_kernel = whi_is_kernel(unit, function);
     whi_replace(unit, qualifier,

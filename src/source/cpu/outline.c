@@ -47,22 +47,40 @@ static uint32_t skip_template_heads(const whi_unit *unit, uint32_t at, uint32_t 
     return at;
 }
 
+/* The name in `(name)(...)`, or in `(&name(...))[4]`, which returns an array. */
+static uint32_t bracketed_function(const whi_unit *unit, uint32_t open)
+{
+    uint32_t name = open + 1 + whi_is(unit, open + 1, "* &");
+    bool is_there = whi_is(unit, open, "(") && whi_name(unit, name) &&
+                    !whi_is(unit, open - 1, "decltype __typeof__ static_assert") &&
+                    (name > open + 1 ? whi_is(unit, name + 1, "(")
+                                     : whi_is(unit, name + 1, ")") && whi_is(unit, name + 2, "("));
+    return is_there ? name : WHI_NO_TOKEN;
+}
+
 /* Reads up to the parameters of a function, the body of a class, or whatever shows it is neither.
  */
 static uint32_t read_head(const whi_unit *unit, whi_entity *entity, uint32_t end)
 {
     uint32_t at = entity->head, key = WHI_NO_TOKEN, name = WHI_NO_TOKEN;
-    for (; at < end && !whi_is(unit, at, "; = { : enum"); at = skip_word(unit, at, end)) {
+    for (; at < end && !whi_is(unit, at, "; = { :"); at = skip_word(unit, at, end)) {
+        if (bracketed_function(unit, at) != WHI_NO_TOKEN) {
+            entity->kind = WHI_ENTITY_FUNCTION;
+            entity->name = bracketed_function(unit, at);
+            entity->parameters = whi_find(unit, entity->name, end, "(");
+            return at;
+        }
         bool is_operator = whi_is(unit, at, "operator");
         uint32_t next = is_operator ? whi_find(unit, at + 2, end, "(") : skip_word(unit, at, end);
         if (is_operator ||
-            (whi_name(unit, at) && whi_is(unit, next, "(") && !whi_is(unit, next + 1, "* &"))) {
+            (whi_name(unit, at) && whi_is(unit, next, "(") && !whi_is(unit, next + 1, "* &") &&
+             bracketed_function(unit, next) == WHI_NO_TOKEN)) {
             entity->kind = WHI_ENTITY_FUNCTION;
             entity->name = at;
             entity->parameters = next;
             return next;
         }
-        if (whi_is(unit, at, "struct class union"))
+        if (whi_is(unit, at, "struct class union") && !whi_is(unit, at - 1, "enum"))
             key = at;
         else if (whi_name(unit, at) && name == WHI_NO_TOKEN && key != WHI_NO_TOKEN)
             name = at;
