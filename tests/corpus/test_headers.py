@@ -42,3 +42,21 @@ def test_library_coexists(preamble, size_of_x):
     y = np.float32([-2.5])
     Program(preamble + kernel).k(y, block=1)
     assert_equal(y, [2.5])
+
+
+def test_host_code_is_left_out():
+    source = """
+        #include <cufft.h>
+        #include <stdio.h>
+        constexpr int two() { return 2; }
+        void launch(cufftComplex *z, cudaStream_t stream = 0);
+        extern "C" __global__ void k(cufftComplex *z) { z->y *= two(); }
+        void launch(cufftComplex *z, cudaStream_t stream) {
+            k<<<1, 1, 0, stream>>>(z);
+            if (cudaGetLastError() != cudaSuccess) fprintf(stderr, "failed");
+        }
+        int main() { launch(NULL); }
+    """
+    z = np.complex64([1 + 3j])
+    Program(source).k(z, block=1)
+    assert_equal(z, [1 + 6j])

@@ -28,8 +28,8 @@ void whi_spell_entries(const whi_effects *effects, const char *const *instances,
  */
 WH_MUST_USE wh_status whi_add_watching(whi_unit *unit);
 
-/* Removes the declarations in Wherry's headers that nothing names. With `spares_helpers`, those
- * stay that the other passes may come to name. */
-WH_MUST_USE wh_status whi_prune(whi_unit *unit, bool spares_helpers);
+/* Removes the declarations in Wherry's headers that nothing names. The first time, those
+ * stay that the other passes may come to name, and the program's host functions go. */
+WH_MUST_USE wh_status whi_prune(whi_unit *unit, bool is_first);
 
 #endif

@@ -1,6 +1,8 @@
-/* Parsing the whole device library would take longer than compiling a small kernel. */
+/* Drops what no kernel needs. Parsing the whole device library would take longer than compiling a
+ * small kernel, and a program's host code would not compile at all. */
 #include "source/cpu/passes.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +20,31 @@ static uint32_t key_of(const whi_unit *unit, const whi_entity *entity)
         return 0;
     uint32_t cursor = entity->head, name = whi_next_declared(unit, &cursor, entity->last);
     return cursor == entity->last ? whi_name(unit, name) : 0;
+}
+
+static bool is_host_function(const whi_unit *unit, const whi_entity *entity)
+{
+    return entity->kind == WHI_ENTITY_FUNCTION && entity->owner == WHI_NO_TOKEN &&
+           unit->marks[entity->first].origin == WHI_FROM_USER &&
+           !whi_has(unit, entity->head, entity->name, "__device__ __global__");
+}
+
+/* Without a sign of it, a function with no qualifier is device code, as it is under NVRTC. */
+static bool has_host_code(const whi_unit *unit)
+{
+    for (const whi_entity *each = unit->entities; each < unit->entities + unit->entity_count;
+         each++)
+        for (uint32_t at = each->first, end = is_host_function(unit, each) ? each->last : at;
+             at < end; at++) {
+            const whi_token *token = whi_unit_at(unit, at);
+            bool calls_runtime = whi_token_starts_with(token, "cuda") && token->size > 4 &&
+                                 isupper((unsigned char)token->text[4]) &&
+                                 whi_is(unit, at + 1, "(");
+            if (calls_runtime || whi_is(unit, at, "<<< __host__") ||
+                (at == each->name && whi_is(unit, at, "main")))
+                return true;
+        }
+    return false;
 }
 
 /* `keys` becomes 0 for the entities that stay. */
@@ -39,21 +66,27 @@ static void find_needed(const whi_unit *unit, uint32_t *keys, bool *named)
     }
 }
 
-wh_status whi_prune(whi_unit *unit, bool spares_helpers)
+wh_status whi_prune(whi_unit *unit, bool is_first)
 {
     uint32_t *keys = calloc(unit->entity_count + 1, sizeof *keys);
     bool *named = calloc(unit->name_count + unit->entity_count, sizeof *named);
     bool allocated = keys && named;
     if (allocated) {
+        bool drops_host_code = is_first && has_host_code(unit);
         for (uint32_t i = 0; i < unit->entity_count; i++)
-            if (unit->entities[i].owner == WHI_NO_TOKEN)
+            if (drops_host_code && is_host_function(unit, &unit->entities[i]))
+                keys[i] = whi_name(unit, unit->entities[i].name);
+            else if (unit->entities[i].owner == WHI_NO_TOKEN)
                 keys[i] = key_of(unit, &unit->entities[i]);
-        for (uint32_t at = 0; spares_helpers && at < unit->tokens.count; at++)
+        for (uint32_t at = 0; is_first && at < unit->tokens.count; at++)
             if (unit->tokens.at[at].size > 4 && memcmp(unit->tokens.at[at].text, "whi_", 4) == 0)
                 named[whi_name(unit, at)] = true;
         find_needed(unit, keys, named);
+        /* A user's function can hold line markers, which have to stay. */
         for (uint32_t i = 0; i < unit->entity_count; i++)
-            if (keys[i])
+            if (keys[i] && unit->marks[unit->entities[i].first].origin == WHI_FROM_USER)
+                whi_erase(unit, unit->entities[i].first, unit->entities[i].last + 1);
+            else if (keys[i])
                 whi_edit_replace(&unit->edits, unit->entities[i].first, unit->entities[i].last,
                                  " ");
     }
