@@ -166,6 +166,22 @@ def test_children_share_the_file_however_they_end():
     assert starts == sorted(starts)
 
 
+@pytest.mark.opencl
+def test_sigterm_is_caught_though_the_opencl_driver_has_a_handler():
+    traced = Traced(
+        """
+        import signal, wherry
+        context = wherry.Context("opencl")
+        context.stream.upload(wherry.Buffer(8, context), bytes(8))  # upload
+        context.synchronize()
+        signal.raise_signal(signal.SIGTERM)
+        """,
+        prelude="",
+        status=-signal.SIGTERM,
+    )
+    assert len(traced.at("upload", "upload")) == 1
+
+
 @pytest.fixture(scope="module")
 def axpy(tmp_path_factory):
     return build(ROOT / "examples/axpy.c", tmp_path_factory.mktemp("axpy"), "-g0")

@@ -59,11 +59,25 @@ static void *await_signal(void *unused)
     return unused;
 }
 
-void whi_signals_catch(void (*finish)(void), bool (*is_busy)(void))
+/* The first process of a container does not die of a signal that it has not asked for. */
+static bool can_die(void)
+{
+    return getpid() != 1;
+}
+
+void whi_signals_claim(void)
 {
     static const int numbers[] = {SIGTERM, SIGINT};
-    /* The first process of a container does not die of a signal that it has not asked for. */
-    if (catcher || getpid() == 1)
+    for (size_t i = 0; can_die() && i < WHI_COUNT(numbers); i++) {
+        struct sigaction before, ours = {.sa_handler = handle, .sa_flags = SA_RESTART | SA_NODEFER};
+        if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+            sigaction(numbers[i], &ours, NULL);
+    }
+}
+
+void whi_signals_catch(void (*finish)(void), bool (*is_busy)(void))
+{
+    if (catcher || !can_die())
         return;
     finish_hook = finish;
     is_busy_hook = is_busy;
@@ -73,9 +87,5 @@ void whi_signals_catch(void (*finish)(void), bool (*is_busy)(void))
         return;
     pthread_detach(thread);
     catcher = getpid();
-    for (size_t i = 0; i < WHI_COUNT(numbers); i++) {
-        struct sigaction before, ours = {.sa_handler = handle, .sa_flags = SA_RESTART | SA_NODEFER};
-        if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
-            sigaction(numbers[i], &ours, NULL);
-    }
+    whi_signals_claim();
 }

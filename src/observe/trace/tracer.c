@@ -154,6 +154,7 @@ static wh_status begin_tracing(const char *path)
          pthread_atfork(NULL, NULL, restart_in_child) != 0 || !(trace = create_trace())))
         return whi_out_of_memory();
     output = opened;
+    whi_signals_claim();
     return WH_OK;
 }
 
