@@ -69,7 +69,14 @@ def as_they_lie(args: tuple[Any, ...]) -> tuple[Any, ...]:
     flags = [arg.flags for arg in args if isinstance(arg, Array)]
     if not any(each.fnc for each in flags) or not all(each.forc for each in flags):
         return args
-    return tuple(arg.ravel("K") if isinstance(arg, Array) else arg for arg in args)
+    return tuple(a.ravel("F") if isinstance(a, Array) and a.flags.fnc else a for a in args)
+
+
+def as_slice(indices: slice | range | None) -> slice | None:
+    """A kernel's `range`, which may be given as either."""
+    return (
+        slice(indices.start, indices.stop, indices.step) if isinstance(indices, range) else indices
+    )
 
 
 def run_with_event(
@@ -77,13 +84,27 @@ def run_with_event(
     args: tuple[Any, ...],
     queue: Queue,
     wait_for: WaitList,
+    build: Callable[[cl.CommandQueue], object],
     **options: Any,
 ) -> tuple[Any, cl.Event]:
-    """Like `run`, for work that may write to any of its arrays. Gives an event too."""
-    queue = choose_queue(queue, args)
+    """Like `run`, for work that may write to any of its arrays. Gives an event too.
+
+    On a profiled queue, `build` first compiles what the work needs.
+    """
+    queue, start = choose_queue(queue, args), None
+    if queue.properties & cl.command_queue_properties.PROFILING_ENABLE:
+        # Neither compiling nor waiting belongs in the profile.
+        run(lambda *_: build(queue), *args, queue=queue, wait_for=wait_for)
+        start, wait_for = cl.enqueue_marker(queue), None
     result = run(function, *args, queue=queue, wait_for=wait_for, **options)
     event = cl.enqueue_marker(queue)
+    event._command_type, event._start = cl.command_type.NDRANGE_KERNEL, start
     for arg in args:
         if isinstance(arg, Array):
             arg._storage.note_write(queue)
     return result, event
+
+
+def builder(*kernels: _core.ArrayKernel) -> Callable[[cl.CommandQueue], object]:
+    """The `build` of run_with_event, for work that is made of these kernels."""
+    return lambda queue: [kernel.module(queue.context) for kernel in kernels]

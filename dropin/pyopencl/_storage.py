@@ -2,11 +2,28 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 import pyopencl as cl
 
 MOST_EVENTS = 16
+
+
+class _WritesEvent(cl.Event):
+    """The marker that stands for an array's writes."""
+
+    __slots__ = ()
+
+    def get_profiling_info(self, param: int) -> int:
+        time = super().get_profiling_info(param)
+        if param not in (cl.profiling_info.END, cl.profiling_info.COMPLETE):
+            message = (
+                "an array's event only tells when its writes had ended, since they are fused with "
+                "other work; to time them, call enqueue_marker before and after"
+            )
+            warnings.warn(message, stacklevel=4)
+        return time
 
 
 class Storage:
@@ -30,6 +47,7 @@ class Storage:
         """An event for each of the latest writes."""
         if self._writer is not None:
             marker = cl.enqueue_marker(self._writer)
+            marker.__class__ = _WritesEvent
             self._events += [marker] * min(self._unmarked, MOST_EVENTS)
             self._writer, self._unmarked = None, 0
             self._drop_finished()

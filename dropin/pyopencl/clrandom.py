@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,11 @@ from numpy.typing import DTypeLike
 import pyopencl as cl
 import wherry
 from pyopencl._array import Array, Queue, change, choose_queue
+from pyopencl._fragments import run_with_event
 from wherry import _core
 from wherry._array import Shape
+
+_TRIAL_SIZE = 64
 
 
 def _components(array: wherry.Array) -> list[wherry.Array]:
@@ -60,15 +63,24 @@ class Random123GeneratorBase:
         for part in _components(array):
             _core.array_fill_random(part, self._state, "normal", (mu, sigma))
 
+    def _fill(
+        self, draw: Callable[..., None], array: Array, numbers: tuple[Any, Any], queue: Queue
+    ) -> cl.Event:
+        def build(queue: cl.CommandQueue) -> None:
+            """By a trial draw, which must not move the sequence on."""
+            state = self._state.copy()
+            change(draw, Array(queue, min(array.size, _TRIAL_SIZE), array.dtype), *numbers)
+            self._state[:] = state
+
+        return run_with_event(draw, (array, *numbers), queue, None, build)[1]
+
     def fill_uniform(self, ary: Array, a: Any = 0, b: Any = 1, queue: Queue = None) -> cl.Event:
         """Fills an array with numbers from `a` up to `b`."""
-        change(self._draw_uniform, ary, a, b, queue=queue)
-        return ary.events[-1]
+        return self._fill(self._draw_uniform, ary, (a, b), queue)
 
     def fill_normal(self, ary: Array, mu: Any = 0, sigma: Any = 1, queue: Queue = None) -> cl.Event:
         """Fills an array with numbers of mean `mu` and standard deviation `sigma`."""
-        change(self._draw_normal, ary, mu, sigma, queue=queue)
-        return ary.events[-1]
+        return self._fill(self._draw_normal, ary, (mu, sigma), queue)
 
     def uniform(self, *args: Any, a: Any = 0, b: Any = 1, **keywords: Any) -> Array:
         """A new array of uniform numbers. The other arguments are those of `Array`."""

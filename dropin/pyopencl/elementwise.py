@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import pyopencl as cl
-from pyopencl._array import Queue, WaitList, choose_queue, run
+from pyopencl._array import Queue, WaitList
 from pyopencl._fragments import (
     Arguments,
     Options,
+    as_slice,
     as_they_lie,
+    builder,
     declare,
     finds_elements_itself,
     make_kernel,
@@ -53,20 +55,14 @@ class ElementwiseKernel:
     def __call__(
         self,
         *args: Any,
-        range: slice | None = None,
+        range: slice | range | None = None,
         slice: slice | None = None,
         queue: Queue = None,
         wait_for: WaitList = None,
     ) -> cl.Event:
         """Queues it, for all the indices, for a `range` of them or for a `slice` of the array."""
         args = as_they_lie(args) if self._is_flat else args
-        queue, before = choose_queue(queue, args), None
-        if queue.properties & cl.command_queue_properties.PROFILING_ENABLE:
-            # Neither compiling nor waiting belongs in the profile.
-            run(
-                lambda *_: self._kernel.module(queue.context), *args, queue=queue, wait_for=wait_for
-            )
-            before, wait_for = cl.enqueue_marker(queue), None
-        _, after = run_with_event(self._kernel, args, queue, wait_for, range=range, slice=slice)
-        after._command_type, after._start = cl.command_type.NDRANGE_KERNEL, before
-        return after
+        limits = {"range": as_slice(range), "slice": slice}
+        return run_with_event(self._kernel, args, queue, wait_for, builder(self._kernel), **limits)[
+            1
+        ]

@@ -12,7 +12,9 @@ from pyopencl._array import Allocator, Array, Queue, WaitList, choose_queue, run
 from pyopencl._fragments import (
     Arguments,
     Options,
+    as_slice,
     as_they_lie,
+    builder,
     declare,
     finds_elements_itself,
     make_kernel,
@@ -63,7 +65,7 @@ class ReductionKernel:
         allocator: Allocator | None = None,
         wait_for: WaitList = None,
         out: Array | None = None,
-        range: slice | None = None,
+        range: slice | range | None = None,
         slice: slice | None = None,
     ) -> Any:
         """Reduces over the first array. Gives the result, or with `return_event` also an event."""
@@ -75,9 +77,11 @@ class ReductionKernel:
         options: dict[str, Any] = {
             "allocator": allocator,
             "out": out,
-            "range": range,
+            "range": as_slice(range),
             "slice": slice,
         }
         if return_event:
-            return run_with_event(self._kernel, args, queue, wait_for, **options)
+            return run_with_event(
+                self._kernel, args, queue, wait_for, builder(self._kernel), **options
+            )
         return run(self._kernel, *args, queue=queue, wait_for=wait_for, **options)

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 import pyopencl as cl
 import wherry
 from pyopencl._array import Allocator, Array, Queue, WaitList, change
-from pyopencl._fragments import Arguments, Options, declare, make_kernel, run_with_event
+from pyopencl._fragments import Arguments, Options, builder, declare, make_kernel, run_with_event
 from pyopencl.array import empty_like
 from pyopencl.tools import dtype_to_ctype
 from wherry import _core
@@ -168,7 +168,8 @@ class GenericScanKernel:
         wait_for: WaitList = None,
     ) -> cl.Event:
         """Queues it, for `size` elements or for those of the first array."""
-        return run_with_event(self._run, args, queue, wait_for, size=size)[1]
+        build = builder(self._read, self._scan, self._write)
+        return run_with_event(self._run, args, queue, wait_for, build, size=size)[1]
 
 
 GenericDebugScanKernel = GenericScanKernel

@@ -159,6 +159,27 @@ def test_elementwise_kernels_take_offsets_and_give_a_profile(queue):
         ElementwiseKernel(queue.context, "float *x", "x[i] = missing")(x)
 
 
+def test_the_event_of_generated_kernels_spans_their_work(queue):
+    context = queue.context
+    profiled = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+    x = cla.empty(profiled, 1000, np.int32)
+    total = ReductionKernel(context, np.int32, "0", "a + b")
+    scan = GenericScanKernel(context, np.int32, "int *x", "x[i]", "a + b", "0", "x[i] = item")
+    events = [
+        clrandom.PhiloxGenerator(context, seed=1).fill_uniform(x, 0, 9),
+        total(x, return_event=True)[1],
+        scan(x),
+    ]
+    drawn = clrandom.PhiloxGenerator(context, seed=1).uniform(queue, 1000, np.int32, a=0, b=9)
+    assert_array_equal(x.get(), drawn.get().cumsum())
+    for event in events:
+        assert event.command_type == cl.command_type.NDRANGE_KERNEL
+        assert event.profile.start < cl.Event.from_int_ptr(event.int_ptr).profile.start
+    x.events[-1].wait()
+    with pytest.warns(UserWarning, match="enqueue_marker"):
+        assert x.events[-1].profile.start >= events[-1].profile.end
+
+
 def test_a_kernel_that_works_out_an_index_sees_memory_as_it_lies(queue):
     rows, columns = cla.to_device(queue, HOST), cla.to_device(queue, np.asfortranarray(HOST))
     arguments, out = "float *z, const float *x", cla.empty_like(rows)
@@ -196,6 +217,7 @@ def test_the_complex_header_agrees_with_numpy(queue):
 def test_a_reduction_can_run_over_a_range_alone(queue):
     kernel = ReductionKernel(queue.context, np.int64, "0", "a + b", "i * k", "int k")
     out = cla.zeros(queue, 2, np.int64)
+    assert kernel(2, range=range(9, 0, -2), queue=queue).get() == 2 * sum(range(9, 0, -2))
     result, event = kernel(3, range=slice(5, 1000, 7), out=out[1], return_event=True)
     event.wait()
     assert out.get().tolist() == [0, 3 * sum(range(5, 1000, 7))] == [0, result.get()]
