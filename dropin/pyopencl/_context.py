@@ -11,7 +11,7 @@ from wherry import _core, _opencl
 
 from . import _errors
 from ._constants import command_queue_properties, context_properties, device_type, status_code
-from ._info import Wrapper, ask, created, expose, pack, read_with, unsigned, words
+from ._info import Wrapper, ask, created, expose, leave_free, pack, read_with, unsigned, words
 from ._info_keys import (
     command_queue_info,
     context_info,
@@ -101,18 +101,18 @@ class Context(Wrapper, _opencl.Context):
 
     @property
     def int_ptr(self) -> int:
-        return self.handle
+        return super().handle
 
     @property
     def devices(self) -> list[Device]:
         return list(self._devices)
 
     def get_info(self, param: int) -> Any:
-        return ask("clGetContextInfo", self.handle, param)
+        return ask("clGetContextInfo", self.int_ptr, param)
 
     def set_default_device_command_queue(self, device: Device, queue: CommandQueue) -> None:
         self._require((2, 1), "clSetDefaultDeviceCommandQueue")
-        _opencl.call("clSetDefaultDeviceCommandQueue", self.handle, device.int_ptr, queue.int_ptr)
+        _opencl.call("clSetDefaultDeviceCommandQueue", self.int_ptr, device.int_ptr, queue.int_ptr)
 
     def _get_cl_version(self) -> tuple[int, int]:
         return self._version
@@ -121,7 +121,7 @@ class Context(Wrapper, _opencl.Context):
         require(self._version, version, routine)
 
     def __repr__(self) -> str:
-        return f"<pyopencl.Context at {self.handle:#x} on {', '.join(map(repr, self._devices))}>"
+        return f"<pyopencl.Context at {self.int_ptr:#x} on {', '.join(map(repr, self._devices))}>"
 
 
 class CommandQueue(Wrapper, _opencl.Queue):
@@ -221,6 +221,8 @@ def _read_properties(answer: bytes) -> list[tuple[int, Any]]:
 
 expose(Context, context_info)
 expose(CommandQueue, command_queue_info)
+leave_free(Context, "device", "handle", "stream")
+leave_free(CommandQueue, "handle", "is_capturing", "priority")
 read_with(_read_properties, context_info.PROPERTIES)
 read_with(
     lambda answer: Context.from_int_ptr(unsigned(answer)),

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from wherry import _opencl
 
@@ -151,6 +151,22 @@ def expose(cls: type, keys: type[Constants], method: str = "get_info") -> None:
             setattr(cls, name.lower(), attribute(key))
 
 
+class _Inherited:
+    """Reads a property of a base class, unless the object has an attribute of that name."""
+
+    def __init__(self, original: Any) -> None:
+        self._original = original
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self._original.__get__(instance, owner)
+
+
+def leave_free(cls: type, *names: str) -> None:
+    """Lets programs set attributes whose names are unused in PyOpenCL, but not in Wherry."""
+    for name in names:
+        setattr(cls, name, _Inherited(getattr(cls, name)))
+
+
 @contextmanager
 def created(kind: str, function: str, *arguments: Any) -> Iterator[int]:
     """A new handle, whose reference lasts for the block. `kind` completes "clRelease"."""
@@ -181,6 +197,10 @@ class Wrapper:
 
     def __repr__(self) -> str:
         return f"<pyopencl.{type(self).__name__} at {self._identity:#x}>"
+
+    def __reduce__(self) -> NoReturn:
+        """Its handle would mean nothing in another process, and a copy would release it twice."""
+        raise TypeError(f"cannot pickle or copy a pyopencl.{type(self).__name__}")
 
     def _hand_over(self, kind: str, retain: bool) -> None:
         """Ends from_int_ptr, which without `retain` takes over its caller's reference."""

@@ -17,7 +17,7 @@ from . import _errors
 from ._constants import command_type, mem_flags, mem_object_type, status_code
 from ._context import CommandQueue, Context
 from ._event import Event, WaitList, enqueue
-from ._info import Wrapper, ask, created, expose, pack, read_with, unsigned
+from ._info import Wrapper, ask, created, expose, leave_free, pack, read_with, unsigned
 from ._info_keys import image_info, mem_info, pipe_info
 
 Shape = SupportsIndex | Sequence[SupportsIndex]
@@ -76,7 +76,7 @@ class MemoryObjectHolder(Wrapper, _opencl.Memory):
     def release(self) -> None:
         """Gives the memory up now. Commands that are queued still keep it."""
         try:
-            self.free()
+            super().free()
         except wherry.Error as error:
             raise _errors.translate(error, "MemoryObject.release") from None
 
@@ -144,6 +144,7 @@ class Pipe(MemoryObject):
 
 
 expose(MemoryObjectHolder, mem_info)
+leave_free(MemoryObjectHolder, "address", "kind")
 expose(Pipe, pipe_info, "get_pipe_info")
 read_with(
     lambda answer: MemoryObject.from_int_ptr(unsigned(answer)) if any(answer) else None,

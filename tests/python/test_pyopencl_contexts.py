@@ -197,6 +197,29 @@ def test_errors_carry_their_code_and_routine():
         assert str(error) == "create_buffer failed: INVALID_BUFFER_SIZE - the size is 0"
 
 
+def test_programs_can_hang_their_own_attributes_on_objects():
+    device = shared()[0].devices[0]
+    context = cl.Context([device])
+    queue, buffer = cl.CommandQueue(context), cl.Buffer(context, 0, 4)
+    assert buffer.kind == "device"
+    context.device, context.stream, context.handle, queue.priority = device, queue, "main", 1
+    buffer.kind, buffer.address, buffer.free = "weights", 3, False
+    assert (context.device, queue.priority, buffer.kind) == (device, 1, "weights")
+    host = np.zeros(1, np.int32)
+    cl.enqueue_copy(cl.CommandQueue(context), buffer, np.int32([5]))
+    cl.enqueue_copy(queue, host, buffer)
+    assert host[0] == 5
+    buffer.release()
+
+
+def test_handles_are_not_pickled():
+    context, queue, program = shared()
+    sampler = cl.Sampler(context, False, cl.addressing_mode.NONE, cl.filter_mode.NEAREST)
+    for each in (queue.device, queue.device.platform, context, program, sampler):
+        with pytest.raises(TypeError, match="cannot pickle"):
+            pickle.dumps(each)
+
+
 def test_objects_that_were_never_initialised_are_refused():
     queue = shared()[1]
     for attempt in (
