@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import wherry
 from wherry import _opencl
@@ -16,7 +18,7 @@ from ._constants import status_code
 from ._context import Context
 from ._dtypes import DtypedArgument, VectorArg
 from ._info import Wrapper, ask, created, expose, pack, words
-from ._info_keys import kernel_info, kernel_sub_group_info, kernel_work_group_info
+from ._info_keys import kernel_arg_info, kernel_info, kernel_sub_group_info, kernel_work_group_info
 from ._platform import Device
 from ._program import Program
 
@@ -138,6 +140,12 @@ class Kernel(Wrapper, _opencl.Kernel):
         # The cache's binary has lost what the source said.
         with self._created_in(self.program._described_twin()) as handle:
             return ask("clGetKernelArgInfo", handle, arg_index, param)
+
+    def _padded(self, index: int, numbers: NDArray[Any]) -> NDArray[Any] | bytes:
+        """Three numbers with a fourth, if the parameter is a vector of three."""
+        if not re.fullmatch(r"[a-z]+3", self.get_arg_info(index, kernel_arg_info.TYPE_NAME)):
+            return numbers
+        return numbers.tobytes() + bytes(numbers.itemsize)
 
     def get_sub_group_info(self, device: Device, param: int, input_value: Any = None) -> Any:
         self.context._require((2, 1), "clGetKernelSubGroupInfo")

@@ -5,6 +5,7 @@ import io
 import struct
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -67,6 +68,18 @@ def test_wrong_arguments_are_named(arguments, complaint):
     _, queue, program = shared()
     with pytest.raises(cl.LogicError, match=complaint):
         program.mark(queue, (4,), None, *arguments(zeros(4)))
+
+
+def test_spellings_that_come_from_other_libraries():
+    context, queue, _ = shared()
+    source = (
+        "kernel void k(global float4 *out, float3 a, float4 b, float c) { *out = a.xyzz * c + b; }"
+    )
+    kernel, out, three = cl.Program(context, source).build().k, zeros(4), np.float32([2, 4, 6])
+    kernel(queue, map(int, [1.0]), None, out, three, np.ones(4, "f4"), Fraction(1, 2))
+    assert download(out, np.float32).tolist() == [2, 3, 4, 4]
+    with pytest.raises(cl.LogicError, match=r"parameter 3 \(b\).*12 bytes"):
+        kernel(queue, (1,), None, out, three, three, 1)
 
 
 def test_shapes():

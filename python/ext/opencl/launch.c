@@ -24,7 +24,7 @@ static int to_sizes(PyObject *value, const char *what, size_t sizes[3])
 {
     if (PyTuple_Check(value))
         return tuple_to_sizes(value, what, sizes);
-    if (!PySequence_Check(value) || whpy_cl_is_memory(value))
+    if ((!PySequence_Check(value) && !PyIter_Check(value)) || whpy_cl_is_memory(value))
         return whpy_fail(WH_ERROR_TYPE, "%s must be a tuple, not %s", what,
                          Py_TYPE(value)->tp_name);
     PyObject *tuple = PySequence_Tuple(value);
@@ -126,11 +126,29 @@ static bool is_packed_number(PyObject *value, const wh_param *param)
            (PyArray_ISSTRING(array) || (PyArray_ISINTEGER(array) && PyArray_SIZE(array) > 1));
 }
 
-/* Stands the drop-in's own spellings in for values that the wherry package does not know. */
-static PyObject *respell(const wh_kernel_info *info, PyObject *const *values, size_t count)
+/* Three numbers where there is room for four, as in a float3. */
+static bool lacks_padding(PyObject *value, const wh_param *param)
 {
+    PyArrayObject *array = (PyArrayObject *)value;
+    return param->kind == WH_PARAM_STRUCT && PyArray_Check(value) && PyArray_SIZE(array) == 3 &&
+           PyArray_ISNUMBER(array) && 4 * PyArray_ITEMSIZE(array) == param->size;
+}
+
+/* A Fraction, a Decimal, one of SymPy's numbers or the like. */
+static bool is_foreign_real(PyObject *value, const wh_param *param)
+{
+    const PyNumberMethods *number = Py_TYPE(value)->tp_as_number;
+    return param->kind == WH_PARAM_FLOAT && number && number->nb_float && !PyFloat_Check(value) &&
+           !PyLong_Check(value) && !PyObject_CheckBuffer(value);
+}
+
+/* Stands the drop-in's own spellings in for values that the wherry package does not know. */
+static PyObject *respell(const whpy_cl_kernel *self, PyObject *const *values, size_t count)
+{
+    const wh_kernel_info *info = self->info;
     PyObject *tuple = PyTuple_New((Py_ssize_t)count);
     for (size_t i = 0; tuple && i < count; i++) {
+        const wh_param *param = i < (size_t)info->param_count ? &info->params[i] : NULL;
         PyObject *value = values[i];
         if (value == Py_None) {
             value = PyType_GenericNew(&whpy_cl_argument_type, NULL, NULL);
@@ -138,8 +156,12 @@ static PyObject *respell(const wh_kernel_info *info, PyObject *const *values, si
                 ((whpy_cl_argument *)value)->arg = wh_arg_buffer(NULL);
         } else if (PyObject_TypeCheck(value, &whpy_cl_queue_type)) {
             value = PyObject_CallMethod(value, "_as_argument", NULL);
-        } else if (i < (size_t)info->param_count && is_packed_number(value, &info->params[i])) {
+        } else if (param && is_packed_number(value, param)) {
             value = PyObject_CallMethod(value, "tobytes", NULL);
+        } else if (param && lacks_padding(value, param)) {
+            value = PyObject_CallMethod((PyObject *)self, "_padded", "nO", (Py_ssize_t)i, value);
+        } else if (param && is_foreign_real(value, param)) {
+            value = PyNumber_Float(value);
         } else {
             Py_INCREF(value);
         }
@@ -155,7 +177,7 @@ static int launch_any(const whpy_cl_kernel *self, wh_stream *stream, const wh_la
                       PyObject *const *values, size_t count)
 {
     whpy_arguments arguments;
-    PyObject *tuple = respell(self->info, values, count);
+    PyObject *tuple = respell(self, values, count);
     int result = tuple ? whpy_to_kernel_arguments(self->info, PySequence_Fast_ITEMS(tuple), count,
                                                   &arguments)
                        : -1;
