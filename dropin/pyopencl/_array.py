@@ -207,9 +207,9 @@ class Array:
     def _view(self, core: wherry.Array) -> Self:
         return self._around(core, self.queue, self.context, self._storage)
 
-    def _lay_over(self, data: Any, allocator: Allocator | None) -> None:
+    def _lay_over(self, data: Any, allocator: Allocator | None, strides: Sequence[int]) -> None:
         home = self.queue or self.context
-        layout: Any = {"data": data, "offset": self.offset, "strides": self.strides}
+        layout: Any = {"data": data, "offset": self.offset, "strides": strides}
         self._elements = Array(home, self.shape, self.dtype, "C", allocator, **layout)._elements
 
     def _new_like_me(self, dtype: DTypeLike | None = None, queue: Queue = None) -> Self:
@@ -247,10 +247,18 @@ class Array:
         """The step along each axis, in bytes."""
         return self._elements.strides
 
+    @strides.setter
+    def strides(self, strides: Sequence[int]) -> None:
+        self._lay_over(self.base_data, self.allocator, strides)
+
     @property
     def dtype(self) -> np.dtype[Any]:
         """NumPy's dtype."""
         return self._elements.dtype
+
+    @dtype.setter
+    def dtype(self, dtype: DTypeLike) -> None:
+        self._elements = self._elements.view(dtype)
 
     @property
     def ndim(self) -> int:
@@ -279,7 +287,7 @@ class Array:
 
     @allocator.setter
     def allocator(self, allocator: Allocator | None) -> None:
-        self._lay_over(self.base_data, allocator)
+        self._lay_over(self.base_data, allocator, self.strides)
 
     def __len__(self) -> int:
         return len(self._elements)
@@ -311,7 +319,7 @@ class Array:
 
     @base_data.setter
     def base_data(self, data: Any) -> None:
-        self._lay_over(data, self.allocator)
+        self._lay_over(data, self.allocator, self.strides)
         self._storage = Storage(data, self.events.copy())
 
     @property
@@ -513,6 +521,8 @@ class Array:
         left = compute(_core.multiply, self, selffac, queue=queue)
         right = compute(_core.multiply, other, otherfac, queue=left.queue)
         dtype = np.result_type(self.dtype, other.dtype)
+        if not all(np.can_cast(each.dtype, dtype, "same_kind") for each in (left, right)):
+            return compute(_core.add, left, right)  # a factor has a fraction, or is complex
         return compute(_core.add, left, right, result_dtype=dtype, unsafe=True)
 
     def _test(self, name: str, queue: Queue, wait_for: WaitList) -> Array:

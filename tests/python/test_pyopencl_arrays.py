@@ -117,6 +117,18 @@ def test_takes_puts_and_reductions(queue):
         cla.take(a[:5], picks)
 
 
+def test_an_array_can_be_given_other_strides_and_another_dtype(queue):
+    a = cla.to_device(queue, HOST)
+    a.shape, a.strides = (4, 3), (4, 16)
+    a.dtype = np.int32
+    assert_array_equal(a.get(), HOST.T.view(np.int32), strict=True)
+
+
+def test_mul_add_keeps_the_imaginary_part_of_a_factor(queue):
+    a = cla.to_device(queue, HOST)
+    assert_array_equal(a.mul_add(1j, a, 2).get(), 1j * HOST + 2 * HOST, strict=True)
+
+
 def test_math_functions(queue):
     a = cla.to_device(queue, np.float32([0.5, 2.5, -1.5]))
     assert clmath.round(a).get().tolist() == [1, 3, -2]
