@@ -91,13 +91,24 @@ def _as_declared(dtype: np.dtype[Any], value: Any) -> object:
     return np.asarray(value).astype(dtype)
 
 
+def _with_sign_of(parameter: wherry.Parameter, dtype: np.dtype[Any]) -> Callable[[Any], object]:
+    """A number that only the prepared type can hold passes its bits, as a NumPy integer does."""
+    half = 1 << 8 * parameter.size - 1
+    least, end = (-half, 0) if dtype.kind == "i" else (half, 2 * half)
+    return lambda value: dtype.type(value) if type(value) is int and least <= value < end else value
+
+
 def _converter(
     dtype: np.dtype[Any] | None, parameter: wherry.Parameter | None
 ) -> Callable[[Any], object] | None:
-    """Prepared types count only where the kernel's signature leaves a number's type open."""
-    is_open = parameter is None or parameter.kind in ("unknown", "struct")
-    if dtype is not None and dtype.kind in _NUMBERS_BY_KIND and is_open:
+    """Prepared types count only where the signature leaves a type open, or has the other sign."""
+    if dtype is None or dtype.kind not in _NUMBERS_BY_KIND:
+        return None
+    if parameter is None or parameter.kind in ("unknown", "struct"):
         return functools.partial(_as_declared, dtype)
+    signs_differ = (dtype.kind, parameter.kind) in (("i", "unsigned"), ("u", "signed"))
+    if signs_differ and dtype.itemsize == parameter.size:
+        return _with_sign_of(parameter, dtype)
     return None
 
 

@@ -42,6 +42,8 @@ HostAllocation = PagelockedHostAllocation
 
 
 class ManagedAllocation(wherry.Buffer, HostPointer):
+    __int__ = HostPointer.get_device_pointer
+
     def attach(self, mem_flags: int, stream: wherry.Stream | None = None) -> None:
         _core.attach_memory(self, mem_flags, stream)
 

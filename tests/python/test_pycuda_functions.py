@@ -191,6 +191,17 @@ def test_prepared_types_stand_in_for_a_missing_signature():
         scale.prepared_call((1,), (1,), out, 2, 0.5)
 
 
+@pytest.mark.parametrize(
+    ("prepared", "declared"), [("i", "uint32"), ("I", "int32"), ("Q", "int64")]
+)
+def test_a_prepared_integer_of_the_other_sign_passes_its_bits(source_module, prepared, declared):
+    echo, out = source_module.get_function(f"echo_{declared}"), drv.mem_alloc(8)
+    echo.prepare("P" + prepared)
+    for value in (np.iinfo(prepared).min, 7, np.iinfo(prepared).max):
+        echo.prepared_call((1,), (1,), out, value)
+        assert drv.from_device(out, (), prepared) == value
+
+
 def test_prepare_records_the_format(source_module):
     echo = source_module.get_function("echo_float32")
     assert echo.prepare("Pf").arg_format == "Pf"

@@ -143,7 +143,7 @@ def test_managed_array_is_a_kernel_argument(source_module):
     source_module.get_function("increment")(counter, block=(5, 1, 1), stream=stream)
     stream.synchronize()
     assert counter[0] == 5
-    assert counter.base.get_device_pointer() == counter.ctypes.data
+    assert counter.base.get_device_pointer() == int(counter.base) == counter.ctypes.data
 
 
 def test_registered_memory(source_module):
