@@ -48,7 +48,9 @@ def test_host_code_is_left_out():
     source = """
         #include <cufft.h>
         #include <stdio.h>
-        constexpr int two() { return 2; }
+        constexpr int cudaTwo() { return 2; }
+        constexpr int two() { return cudaTwo(); }
+        void z() { cudaDeviceSynchronize(); }
         void launch(cufftComplex *z, cudaStream_t stream = 0);
         extern "C" __global__ void k(cufftComplex *z) { z->y *= two(); }
         void launch(cufftComplex *z, cudaStream_t stream) {

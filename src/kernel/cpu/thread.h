@@ -142,7 +142,7 @@ static inline void __nanosleep(unsigned nanoseconds)
 /* The translator puts the rest of this file into users' code. */
 
 /* A built-in that is used whole gets CUDA's own type, for overloads and templates to go by. */
-template <int Which> WHI_INLINE auto whi_value_of(const whi_built_in<Which> &place)
+template <int Which> WHI_INLINE const auto whi_value_of(const whi_built_in<Which> &place)
 {
     if constexpr (Which < 2)
         return uint3{place.x, place.y, place.z};

@@ -29,22 +29,47 @@ static bool is_host_function(const whi_unit *unit, const whi_entity *entity)
            !whi_has(unit, entity->head, entity->name, "__device__ __global__");
 }
 
+/* A program may give a function of its own a name like cudaSquare. */
+static bool is_defined(const whi_unit *unit, uint32_t name)
+{
+    for (uint32_t i = 0; i < unit->entity_count; i++)
+        if (whi_name(unit, unit->entities[i].name) == whi_name(unit, name))
+            return true;
+    return false;
+}
+
+static bool calls_runtime(const whi_unit *unit, const whi_entity *function)
+{
+    for (uint32_t at = function->body; at < function->last; at++) {
+        const whi_token *token = whi_unit_at(unit, at);
+        if (whi_is(unit, at, "<<<") || (token->size > 4 && whi_token_starts_with(token, "cuda") &&
+                                        isupper((unsigned char)token->text[4]) &&
+                                        whi_is(unit, at + 1, "(") && !is_defined(unit, at)))
+            return true;
+    }
+    return false;
+}
+
 /* Without a sign of it, a function with no qualifier is device code, as it is under NVRTC. */
 static bool has_host_code(const whi_unit *unit)
 {
     for (const whi_entity *each = unit->entities; each < unit->entities + unit->entity_count;
          each++)
-        for (uint32_t at = each->first, end = is_host_function(unit, each) ? each->last : at;
-             at < end; at++) {
-            const whi_token *token = whi_unit_at(unit, at);
-            bool calls_runtime = whi_token_starts_with(token, "cuda") && token->size > 4 &&
-                                 isupper((unsigned char)token->text[4]) &&
-                                 whi_is(unit, at + 1, "(");
-            if (calls_runtime || whi_is(unit, at, "<<< __host__") ||
-                (at == each->name && whi_is(unit, at, "main")))
-                return true;
-        }
+        if (is_host_function(unit, each) &&
+            (whi_is(unit, each->name, "main") ||
+             whi_has(unit, each->head, each->name, "__host__") || calls_runtime(unit, each)))
+            return true;
     return false;
+}
+
+/* One that calls the runtime goes even if a kernel has something else of the same name. */
+static void key_host_functions(const whi_unit *unit, uint32_t *keys, bool *read)
+{
+    for (uint32_t i = 0; i < unit->entity_count; i++)
+        if (is_host_function(unit, &unit->entities[i])) {
+            keys[i] = whi_name(unit, unit->entities[i].name);
+            read[i] = keys[i] && calls_runtime(unit, &unit->entities[i]);
+        }
 }
 
 /* `keys` becomes 0 for the entities that stay. */
@@ -72,12 +97,11 @@ wh_status whi_prune(whi_unit *unit, bool is_first)
     bool *named = calloc(unit->name_count + unit->entity_count, sizeof *named);
     bool allocated = keys && named;
     if (allocated) {
-        bool drops_host_code = is_first && has_host_code(unit);
         for (uint32_t i = 0; i < unit->entity_count; i++)
-            if (drops_host_code && is_host_function(unit, &unit->entities[i]))
-                keys[i] = whi_name(unit, unit->entities[i].name);
-            else if (unit->entities[i].owner == WHI_NO_TOKEN)
+            if (unit->entities[i].owner == WHI_NO_TOKEN)
                 keys[i] = key_of(unit, &unit->entities[i]);
+        if (is_first && has_host_code(unit))
+            key_host_functions(unit, keys, named + unit->name_count);
         for (uint32_t at = 0; is_first && at < unit->tokens.count; at++)
             if (unit->tokens.at[at].size > 4 && memcmp(unit->tokens.at[at].text, "whi_", 4) == 0)
                 named[whi_name(unit, at)] = true;

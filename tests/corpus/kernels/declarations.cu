@@ -60,6 +60,7 @@ __device__ int twice(int gridDim)
 
 extern "C" __global__ void whole_built_ins(int *x)
 {
-    int i = flat(threadIdx, blockIdx, blockDim);
+    auto &size = blockDim;
+    int i = flat(threadIdx, blockIdx, size);
     x[i] = twice(i) + kind(blockIdx) + 10 * kind(gridDim);
 }
