@@ -242,6 +242,31 @@ def test_structs_get_the_device_s_layout():
     assert declaration.split() == "typedef struct { char tag; float4 weights; } record;".split()  # noqa: SIM905
 
 
+def test_the_counter_based_generators_give_pyopencl_s_numbers():
+    """The expected words come from the same calls under PyOpenCL 2026.1.1."""
+    expected = {
+        "philox2x32": 3184139476,
+        "philox4x32": 2736066394,
+        "threefry2x32": 426852333,
+        "threefry2x64": 9663901229625732765,
+        "threefry4x32": 3601104664,
+        "threefry4x64": 15598906668828012431,
+    }
+    source = """
+    #include <pyopencl-random123/philox.cl>
+    #include <pyopencl-random123/threefry.cl>
+    #define DRAW(G) { \\
+        G##_ctr_t c = {{1, 2}}; \\
+        G##_ukey_t u; \\
+        for (int j = 0; j < sizeof u / sizeof u.v[0]; j++) u.v[j] = ~j * 977; \\
+        *out++ = G(G##_R(7, c, G##keyinit(u)), u).v[1] + G##_rounds; }
+    kernel void draw(global uint64_t *out) { DRAWS }
+    """.replace("DRAWS", " ".join(f"DRAW({name})" for name in expected))
+    out = zeros(2 * len(expected))
+    cl.Program(shared()[0], source).build().draw(shared()[1], (1,), None, out)
+    assert download(out, np.uint64).tolist() == list(expected.values())
+
+
 def test_names_of_types():
     assert tools.dtype_to_ctype(np.uint16) == "ushort"
     assert tools.get_or_register_dtype("unsigned long") == np.uint64
