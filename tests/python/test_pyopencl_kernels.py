@@ -242,6 +242,12 @@ def test_structs_get_the_device_s_layout():
     assert declaration.split() == "typedef struct { char tag; float4 weights; } record;".split()  # noqa: SIM905
 
 
+def test_complex_fields_are_aligned_as_in_numpy():
+    context, queue, _ = shared()
+    aligned = np.dtype([("tag", "i1"), ("amplitude", "c8")], align=True)
+    assert tools.match_dtype_to_c_struct(queue.device, "wave", aligned, context)[0] == aligned
+
+
 def test_the_counter_based_generators_give_pyopencl_s_numbers():
     """The expected words come from the same calls under PyOpenCL 2026.1.1."""
     expected = {

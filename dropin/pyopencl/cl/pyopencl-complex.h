@@ -5,7 +5,7 @@
 
 /* clang-format off */
 #define WHERRY_COMPLEX_TYPE(R, C)                                                                  \
-    typedef union __attribute__((aligned(2 * sizeof(R)))) {                                        \
+    typedef union {                                                                                \
         struct { R real, imag; };                                                                  \
         struct { R x, y; };                                                                        \
     } C##_t;                                                                                       \
