@@ -143,6 +143,15 @@ def test_a_call_sets_arguments_without_holding_memory():
         cl.enqueue_nd_range_kernel(queue, kernel, (4,), (4,))
 
 
+def test_a_cycle_through_a_kernel_and_a_buffer_is_collected():
+    kernel, out = cl.Kernel(shared()[2], "mark"), zeros(1)
+    kernel.set_args(out, 1)
+    out.writer, watch = kernel, weakref.ref(out)
+    del kernel, out
+    gc.collect()
+    assert watch() is None
+
+
 def test_threads_share_a_kernel():
     context, _, program = shared()
     kernel = program.mark

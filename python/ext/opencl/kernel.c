@@ -253,8 +253,19 @@ static PyObject *get_arg(whpy_cl_kernel *self, PyObject *number)
     return Py_NewRef(is_set ? self->values[index] : Py_None);
 }
 
+/* An argument may lead back to the kernel through its attributes, and clearing those ends that. */
+static int kernel_traverse(whpy_cl_kernel *self, visitproc visit, void *arg)
+{
+    for (int i = 0; self->values && i < self->info->param_count; i++)
+        Py_VISIT(self->values[i]);
+    Py_VISIT(self->adapt);
+    Py_VISIT(self->program);
+    return 0;
+}
+
 static void kernel_dealloc(whpy_cl_kernel *self)
 {
+    PyObject_GC_UnTrack(self);
     for (int i = 0; self->values && i < self->info->param_count; i++)
         Py_XDECREF(self->values[i]);
     PyMem_Free((void *)self->values);
@@ -293,7 +304,10 @@ static PyMemberDef members[] = {
 
 PyTypeObject whpy_cl_kernel_type = {
     WHPY_TYPE("wherry._opencl.Kernel", whpy_cl_kernel),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_VECTORCALL,
+    .tp_flags =
+        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_HAVE_GC,
+    .tp_traverse = (traverseproc)kernel_traverse,
+    .tp_free = PyObject_GC_Del,
     .tp_new = kernel_new,
     .tp_dealloc = (destructor)kernel_dealloc,
     .tp_call = PyVectorcall_Call,
