@@ -21,8 +21,14 @@ typedef enum whi_touch {
     WHI_TOUCH_WRITE,
     WHI_TOUCH_ATOMIC_READ,
     WHI_TOUCH_ATOMIC_WRITE,
+    WHI_TOUCH_ATOMIC_UPDATE, /* a write that depends on what was there */
     WHI_TOUCH_KINDS
 } whi_touch;
+
+static inline bool whi_touch_writes(whi_touch how)
+{
+    return how != WHI_TOUCH_READ && how != WHI_TOUCH_ATOMIC_READ;
+}
 
 typedef enum whi_misstep_kind {
     WHI_MISSTEP_OUT_OF_BOUNDS,

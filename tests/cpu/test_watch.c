@@ -143,7 +143,8 @@ static void atomics_and_volatiles_are_kept_apart(void **state)
     assert_sound("counted", 0);
     assert_int_equal(*(int *)buffer(OUT), THREADS);
     assert_true(((float *)buffer(OUT))[2] == THREADS);
-    assert_touched("counted", OUT, WHI_TOUCH_ATOMIC_WRITE, (pattern){0, 4, 8, 3});
+    assert_touched("counted", OUT, WHI_TOUCH_ATOMIC_UPDATE, (pattern){0, 4, 8, 2});
+    assert_touched("counted", OUT, WHI_TOUCH_ATOMIC_WRITE, (pattern){16, 4, 4, 1});
     assert_touched("counted", OUT, WHI_TOUCH_WRITE, (pattern){0});
     assert_touched("counted", IN, WHI_TOUCH_ATOMIC_READ, (pattern){4, 4, 4, 1});
     assert_touched("counted", IN, WHI_TOUCH_READ, (pattern){0});

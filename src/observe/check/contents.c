@@ -199,9 +199,9 @@ void whi_contents_read(const whi_access *access, const whi_deed *deed)
         return;
     whi_finding finding = {"uninitialized", false, {deed->site, block->site}};
     if (!whi_finding_open(&finding,
-                          "%s reads bytes %" PRIu64 " to %" PRIu64
+                          "%s %s bytes %" PRIu64 " to %" PRIu64
                           " of a buffer, which nothing has written",
-                          deed->name, start, end - 1))
+                          deed->name, access->is_update ? "updates" : "reads", start, end - 1))
         return;
     whi_finding_deed(&finding, deed, "reads it");
     whi_finding_block(&finding, block);

@@ -10,7 +10,7 @@ void whi_contents_write(const whi_access *access, const whi_deed *deed);
 void whi_contents_copy(const whi_access *to, const whi_access *from, const whi_deed *deed);
 void whi_contents_download(const whi_access *from, const whi_deed *deed);
 
-/* A kernel's read. It follows the same launch's writes, since their order is not known. */
+/* A kernel's read, or its atomic update. */
 void whi_contents_read(const whi_access *access, const whi_deed *deed);
 
 /* The operation may have written to any memory whose address has gone as far as `reach`. */

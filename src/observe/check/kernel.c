@@ -99,8 +99,9 @@ static void add_touch(whi_work *work, whi_block *block, whi_touch how, whi_byte_
     uint64_t end = whi_byte_set_find(bytes, start, block->size, false);
     whi_access access = {block,
                          {start, end},
-                         .writes = how == WHI_TOUCH_WRITE || how == WHI_TOUCH_ATOMIC_WRITE,
-                         .is_atomic = how >= WHI_TOUCH_ATOMIC_READ};
+                         .writes = whi_touch_writes(how),
+                         .is_atomic = how >= WHI_TOUCH_ATOMIC_READ,
+                         .is_update = how == WHI_TOUCH_ATOMIC_UPDATE};
     if (whi_byte_set_find(bytes, end, block->size, true) < block->size) {
         access.bytes = (whi_footprint){start, block->size, .set = bytes};
         access.weight = whi_byte_set_compact(bytes);
@@ -109,7 +110,7 @@ static void add_touch(whi_work *work, whi_block *block, whi_touch how, whi_byte_
     }
     whi_work_add(work, access);
     work->deed.has_atomics |= access.is_atomic;
-    if (how == WHI_TOUCH_ATOMIC_WRITE && block->memory.host)
+    if (access.is_atomic && access.writes && block->memory.host)
         whi_host_may_learn(&work->clock);
 }
 

@@ -9,6 +9,7 @@ typedef struct whi_access {
     whi_footprint bytes;
     size_t weight; /* the memory that `bytes` takes */
     bool writes, is_atomic;
+    bool is_update; /* what it writes depends on what was there */
     /* A kernel was given this address, and what it does there is not known. The footprint is one
      * byte, so that kernels that are given different parts of a buffer do not meet. */
     bool is_guess;

@@ -73,6 +73,21 @@ void whi_work_queue(whi_work *work)
     busy_lanes |= (uint64_t)1 << work->deed.moment.lane;
 }
 
+/* The order within a launch is not known, so whatever it stores may have come first. */
+static void follow_accesses(const whi_work *work)
+{
+    const whi_access *end = work->accesses + work->count;
+    for (const whi_access *each = work->accesses; each < end; each++)
+        if (each->is_guess ? !work->is_exact : each->writes && !each->is_update)
+            whi_contents_write(each, &work->deed);
+    for (const whi_access *each = work->accesses; work->is_exact && each < end; each++)
+        if (each->is_update || (!each->is_guess && !each->writes && !each->is_atomic))
+            whi_contents_read(each, &work->deed);
+    for (const whi_access *each = work->accesses; each < end; each++)
+        if (each->is_update)
+            whi_contents_write(each, &work->deed);
+}
+
 static void follow_contents(const whi_work *work)
 {
     const whi_access *accesses = work->accesses;
@@ -81,12 +96,7 @@ static void follow_contents(const whi_work *work)
     } else if (work->kind == WHI_OP_COPY) {
         whi_contents_copy(&accesses[0], &accesses[1], &work->deed);
     } else {
-        for (unsigned i = 0; i < work->count; i++)
-            if (accesses[i].is_guess ? !work->is_exact : accesses[i].writes)
-                whi_contents_write(&accesses[i], &work->deed);
-        for (unsigned i = 0; work->is_exact && i < work->count; i++)
-            if (!accesses[i].is_guess && !accesses[i].writes && !accesses[i].is_atomic)
-                whi_contents_read(&accesses[i], &work->deed);
+        follow_accesses(work);
     }
     if (work->kind == WHI_OP_NATIVE)
         whi_contents_blur(WH_EXPOSURE_NONE, &work->deed);

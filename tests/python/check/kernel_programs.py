@@ -251,4 +251,14 @@ def input_is_an_element_short(fixed):
     twice(zeros(), data, drv.mem_alloc(256), **ONE_BLOCK)  # !
 
 
+@faulty("warning[uninitialized]", on=("cpu",), says=("kernel k updates bytes 0 to 15",))
+def histogram_is_never_zeroed(fixed):
+    count = compiled("__global__ void k(float *bins) { atomicAdd(bins + threadIdx.x % 4, 1); }")
+    bins = drv.mem_alloc(16)  # !
+    if fixed:
+        drv.memset_d32(bins, 0, 4)
+    count(bins, **ONE_BLOCK)  # !
+    drv.from_device(bins, 4, np.float32)
+
+
 main(wherry.find_device().backend, pycuda.autoinit.context.synchronize)

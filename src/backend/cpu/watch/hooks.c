@@ -40,20 +40,20 @@ static void write_range(const void *address, size_t size)
 }
 
 /* The strongest order serves for any that is asked for. */
-#define UPDATE(name, bits, builtin)                                                                \
+#define UPDATE(name, bits, builtin, how)                                                           \
     static uint##bits##_t atomic##bits##_##name(uint##bits##_t *address, uint##bits##_t value)     \
     {                                                                                              \
-        NOTE(address, sizeof value, ATOMIC_WRITE);                                                 \
+        NOTE(address, sizeof value, how);                                                          \
         return builtin(address, value, __ATOMIC_SEQ_CST);                                          \
     }
 
 #define ATOMICS(bits)                                                                              \
-    UPDATE(exchange, bits, __atomic_exchange_n)                                                    \
-    UPDATE(fetch_add, bits, __atomic_fetch_add)                                                    \
-    UPDATE(fetch_sub, bits, __atomic_fetch_sub)                                                    \
-    UPDATE(fetch_and, bits, __atomic_fetch_and)                                                    \
-    UPDATE(fetch_or, bits, __atomic_fetch_or)                                                      \
-    UPDATE(fetch_xor, bits, __atomic_fetch_xor)                                                    \
+    UPDATE(exchange, bits, __atomic_exchange_n, ATOMIC_WRITE)                                      \
+    UPDATE(fetch_add, bits, __atomic_fetch_add, ATOMIC_UPDATE)                                     \
+    UPDATE(fetch_sub, bits, __atomic_fetch_sub, ATOMIC_UPDATE)                                     \
+    UPDATE(fetch_and, bits, __atomic_fetch_and, ATOMIC_UPDATE)                                     \
+    UPDATE(fetch_or, bits, __atomic_fetch_or, ATOMIC_UPDATE)                                       \
+    UPDATE(fetch_xor, bits, __atomic_fetch_xor, ATOMIC_UPDATE)                                     \
     static uint##bits##_t atomic##bits##_load(const uint##bits##_t *address)                       \
     {                                                                                              \
         NOTE(address, sizeof *address, ATOMIC_READ);                                               \
@@ -62,7 +62,7 @@ static void write_range(const void *address, size_t size)
     static uint##bits##_t atomic##bits##_compare_exchange_val(                                     \
         uint##bits##_t *address, uint##bits##_t seen, uint##bits##_t value)                        \
     {                                                                                              \
-        NOTE(address, sizeof value, ATOMIC_WRITE);                                                 \
+        NOTE(address, sizeof value, ATOMIC_UPDATE);                                                \
         __atomic_compare_exchange_n(address, &seen, value, false, __ATOMIC_SEQ_CST,                \
                                     __ATOMIC_SEQ_CST);                                             \
         return seen;                                                                               \
@@ -70,7 +70,7 @@ static void write_range(const void *address, size_t size)
     static int atomic##bits##_compare_exchange(uint##bits##_t *address, uint##bits##_t *seen,      \
                                                uint##bits##_t value)                               \
     {                                                                                              \
-        NOTE(address, sizeof value, ATOMIC_WRITE);                                                 \
+        NOTE(address, sizeof value, ATOMIC_UPDATE);                                                \
         return __atomic_compare_exchange_n(address, seen, value, false, __ATOMIC_SEQ_CST,          \
                                            __ATOMIC_SEQ_CST);                                      \
     }

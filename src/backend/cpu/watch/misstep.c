@@ -194,7 +194,7 @@ void whi_misstep_access(const whi_probe *probe, const whi_kernel_access *access,
     whi_survey *survey = probe->survey;
     if (!is_news(survey, access->code))
         return;
-    bool writes = access->how == WHI_TOUCH_WRITE || access->how == WHI_TOUCH_ATOMIC_WRITE;
+    bool writes = whi_touch_writes(access->how);
     whi_text what = {0};
     whi_text_printf(&what, "in the kernel %s, ", survey->kernel->entry->name);
     add_own_thread(&what, probe);
