@@ -20,6 +20,7 @@ static void assert_does_not_compile(const char *source, const char *const *parts
         try_compile(source, WH_OPTIONS(wh_compile_options, .flags = WH_COMPILE_EXTERN_C), &built),
         WH_ERROR_COMPILE, parts);
     assert_null(strstr(wh_error_message(), "unit.cu"));
+    assert_null(strstr(wh_error_message(), "unable to remove"));
 }
 
 static void mistakes_are_shown_at_the_users_lines(void **state)

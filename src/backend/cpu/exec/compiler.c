@@ -44,6 +44,14 @@ static const char *find_in(const char *line, const char *end, const char *part)
     return memmem(line, (size_t)(end - line), part, strlen(part));
 }
 
+/* About Wherry's own files. After an error clang tries to remove its product, which is in memory.
+ */
+static bool is_noise(const char *line, const char *end)
+{
+    return find_in(line, end, "/source/unit.cu") || find_in(line, end, "/unit.o: ") ||
+           find_in(line, end, "error: unable to remove file");
+}
+
 /* The compiler saw a translation, so the lines that its messages name are quoted from here. */
 static void take_messages(whi_build *build, const whi_compile_job *job, whi_text *log)
 {
@@ -53,7 +61,7 @@ static void take_messages(whi_build *build, const whi_compile_job *job, whi_text
         end = strchrnul(line, '\n');
         const char *undefined = find_in(line, end, "undefined reference");
         line = undefined ? undefined : line;
-        if (find_in(line, end, "/source/unit.cu") || find_in(line, end, "/unit.o: "))
+        if (is_noise(line, end))
             continue;
         const char *own = find_in(line, end, folder);
         const char *rest = own ? own + strlen(folder) : line;
