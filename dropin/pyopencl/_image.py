@@ -200,6 +200,8 @@ class Image(MemoryObject):
                 raise
             why = f"the device has no such image of {format}; see get_supported_image_formats"
             raise _errors.refusal("clCreateImage", error.code, why) from None
+        if desc.buffer:
+            self._note_whole(desc.buffer)
 
     def get_image_info(self, param: int) -> Any:
         return ask("clGetImageInfo", self, param)

@@ -112,6 +112,7 @@ read_with(
     device_info.MAX_WORK_ITEM_SIZES,
     device_info.PARTITION_PROPERTIES,
     device_info.PARTITION_TYPE,
+    device_info.PARTITION_AFFINITY_DOMAIN,
     device_info.GLOBAL_FREE_MEMORY_AMD,
     command_queue_info.PROPERTIES_ARRAY,
     mem_info.PROPERTIES,

@@ -53,6 +53,18 @@ class Layout:
 
 class MemoryObjectHolder(Wrapper, _opencl.Memory):
     context: Context
+    _whole: MemoryObjectHolder | None = None  # for a sub-buffer, or an image over a buffer
+
+    @property
+    def int_ptr(self) -> int:
+        """The cl_mem. Once it is out, the memory is not reused and work on it is not held back."""
+        if self._whole is not None:
+            _ = self._whole.int_ptr
+        return super().int_ptr
+
+    def _note_whole(self, whole: MemoryObjectHolder) -> None:
+        # A twin, since the program may release the original.
+        self._whole = whole._whole or MemoryObjectHolder._from_core(whole.context, whole)
 
     @property
     def _identity(self) -> int:
@@ -79,6 +91,7 @@ class MemoryObjectHolder(Wrapper, _opencl.Memory):
             super().free()
         except wherry.Error as error:
             raise _errors.translate(error, "MemoryObject.release") from None
+        self._whole = None
 
     def _check_range(self, routine: str, offset: int, size: int) -> None:
         room = self.size
@@ -113,6 +126,7 @@ class Buffer(MemoryObject):
         part = Buffer.__new__(Buffer)
         with created("MemObject", "clCreateSubBuffer", *arguments) as handle:
             part._adopt(self.context, handle, self.at(0), False)
+        part._note_whole(self)
         return part
 
     def __getitem__(self, span: slice) -> Buffer:

@@ -1,5 +1,6 @@
 """pyopencl.array and the modules built on it, against NumPy. Each new kernel costs a build."""
 
+import ctypes
 import importlib
 import threading
 
@@ -56,6 +57,15 @@ def test_views_share_a_buffer_and_say_where_they_start(queue):
     assert cla.empty(queue, 0, np.float32).data is None
     with pytest.raises(ValueError, match="would span"):
         cla.Array(queue, 12, np.float32, data=a.data, offset=4)
+
+
+def test_a_library_that_has_a_sub_buffer_sees_later_array_work(queue):
+    a, host = cla.to_device(queue, HOST), np.zeros_like(HOST)
+    part = a.data[: a.nbytes]
+    words = queue.int_ptr, part.int_ptr, True, 0, host.nbytes, host.ctypes.data, 0, 0, 0
+    a *= 2
+    assert ctypes.CDLL("libOpenCL.so.1").clEnqueueReadBuffer(*map(ctypes.c_size_t, words)) == 0
+    assert_array_equal(host, 2 * HOST)
 
 
 def test_an_array_without_a_queue_says_so(queue):

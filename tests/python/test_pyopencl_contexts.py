@@ -26,6 +26,7 @@ def test_answers_have_their_types():
     assert device.version.startswith("OpenCL {}.{}".format(*device._get_cl_version()))
     assert len(device.max_work_item_sizes) == device.max_work_item_dimensions
     assert device.parent_device is None
+    assert isinstance(device.partition_affinity_domain, list)
     assert queue.get_info(cl.command_queue_info.CONTEXT) is context
     described = {found.name: found for found in wherry.devices("opencl")}[device.name]
     assert described.compute_units == device.max_compute_units
