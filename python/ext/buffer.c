@@ -180,8 +180,16 @@ static PyObject *free_memory(whpy_buffer *self, PyObject *Py_UNUSED(args))
     return whpy_none_unless(whpy_check(let_go(self)));
 }
 
+/* A program may point an attribute of a buffer at the object that holds the buffer. */
+static int buffer_traverse(whpy_buffer *self, visitproc visit, void *arg)
+{
+    Py_VISIT(self->attributes);
+    return 0;
+}
+
 static void buffer_dealloc(whpy_buffer *self)
 {
+    PyObject_GC_UnTrack(self);
     if (self->weak_references)
         PyObject_ClearWeakRefs((PyObject *)self);
     if (!whpy_is_closing()) {
@@ -335,8 +343,9 @@ PyTypeObject whpy_buffer_type = {
                         "write_combined=False, attach_host=False)\n--\n\n"
                         "Memory that a device can use. It may be dropped while work on it is "
                         "queued.\nAll kinds but 'device' support the buffer protocol."),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
     .tp_new = buffer_new,
+    .tp_traverse = (traverseproc)buffer_traverse,
     .tp_dealloc = (destructor)buffer_dealloc,
     .tp_repr = (reprfunc)buffer_repr,
     .tp_hash = (hashfunc)buffer_hash,

@@ -1,5 +1,6 @@
 """Allocations, host arrays, copies and fills of pycuda.driver."""
 
+import gc
 import threading
 import weakref
 
@@ -7,9 +8,20 @@ import numpy as np
 import pytest
 
 import pycuda.driver as drv
+from pycuda.tools import DeviceMemoryPool
 
 pytestmark = pytest.mark.usefixtures("current")
 rng = np.random.default_rng(2)
+
+
+def test_an_allocation_that_leads_back_to_itself_is_collected():
+    for allocate in (drv.mem_alloc, DeviceMemoryPool().allocate):
+        memory = allocate(4)
+        memory.holder = [memory]
+        witness = weakref.ref(memory)
+        del memory
+        gc.collect()
+        assert witness() is None
 
 
 def test_allocations_are_addresses_and_keys():

@@ -173,17 +173,14 @@ static PyObject *from_core(PyTypeObject *type, PyObject *const *args, Py_ssize_t
     return whpy_cl_blame("create_buffer");
 }
 
-/* A program may point an attribute of a buffer at the object that holds the buffer. */
 static int memory_traverse(whpy_cl_memory *self, visitproc visit, void *arg)
 {
-    Py_VISIT(self->base.attributes);
     Py_VISIT(self->context);
-    return 0;
+    return whpy_buffer_type.tp_traverse((PyObject *)self, visit, arg);
 }
 
 static void memory_dealloc(whpy_cl_memory *self)
 {
-    PyObject_GC_UnTrack(self);
     PyObject *context = self->context, *hostbuf = self->hostbuf;
     whpy_buffer_type.tp_dealloc((PyObject *)self);
     Py_XDECREF(hostbuf);
@@ -240,7 +237,6 @@ PyTypeObject whpy_cl_memory_type = {
     .tp_base = &whpy_buffer_type,
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
     .tp_traverse = (traverseproc)memory_traverse,
-    .tp_free = PyObject_GC_Del,
     .tp_new = PyType_GenericNew,
     .tp_init = (initproc)memory_init,
     .tp_dealloc = (destructor)memory_dealloc,
