@@ -1,5 +1,6 @@
 """The wherry command, install(), and how a process ends."""
 
+import importlib.metadata
 import os
 import sys
 from pathlib import Path
@@ -120,3 +121,8 @@ def test_a_forked_child_is_told_what_to_do(run_python):
     assert result.returncode == 0, result.stderr
     assert "spawn" in result.stdout
     assert "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize("name", ["pycuda", "pyopencl"])
+def test_package_metadata_has_the_drop_ins_versions(name):
+    assert importlib.metadata.version(name) == importlib.import_module(name).VERSION_TEXT
