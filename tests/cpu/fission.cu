@@ -23,6 +23,16 @@ struct Stack {
     __device__ void push(int v) { *top++ = v; }
 };
 
+KERNEL(shifted_trip_count) {
+    const int k = 1 + n % 2;
+    int value = in[RANK];
+    for (int left = n % 64 >> k; left > 0; left >>= k) {
+        value += 1 << left >> RANK;
+        PASS(value)
+    }
+    OWN = value;
+}
+
 KERNEL(reduction) {
     extern __shared__ int part[];
     unsigned t = threadIdx.x, row = RANK - t;

@@ -16,6 +16,11 @@ KERNEL(inclusive_and_wide) {
     for (size_t i = start(); i <= n; i += stride) ADD(i, 1 + threadIdx.y);
 }
 
+KERNEL(shifted_bound_and_stride) {
+    const int k = n % 3;
+    for (int i = START; i < n >> k; i += STRIDE << k) ADD(i, 1 + (in[i] >> (i & 63)));
+}
+
 KERNEL(as_a_while) {
     int i = START;
     while (i < n) {

@@ -17,9 +17,11 @@ WHI_INLINE void whi_share_index(const uint3 &index)
 /* Whether it runs no code when it is made, copied or dropped. */
 template <class T> constexpr bool whi_is_plain = __is_trivial(T);
 
+/* A program cannot overload the subscript of an array. */
 template <class T, class = int> constexpr bool whi_is_integer = false;
 template <class T>
-constexpr bool whi_is_integer<T, decltype((void)(T() % 2), 0)> = !__is_class(T) && !__is_enum(T);
+constexpr bool whi_is_integer<T, decltype((void)""[T()], 0)> =
+    !__is_class(T) && !__is_union(T) && !__is_enum(T);
 
 template <class T> struct whi_box {
     T whi_value;

@@ -44,5 +44,6 @@ enum { whi_gcc_version = __GNUC__ };
 
 #include "entry.h"
 #include "fission.h"
+#include "shift.h"
 
 #endif

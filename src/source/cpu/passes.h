@@ -21,6 +21,9 @@ whi_schedule whi_schedule_of(const whi_effects *effects, const whi_entity *kerne
 /* Turns CUDA's qualifiers into C++, and what cannot run into errors. */
 void whi_lower(const whi_effects *effects);
 
+/* Makes shifts by a type's width or more do what they do on a GPU. */
+WH_MUST_USE wh_status whi_clamp_shifts(whi_unit *unit);
+
 /* Appends the table of kernels that abi.h describes. */
 void whi_spell_entries(const whi_effects *effects, const char *const *instances, whi_text *out);
 

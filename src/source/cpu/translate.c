@@ -33,8 +33,10 @@ static wh_status convert(whi_unit *unit, whi_translation *job, whi_text *out)
     if (status == WH_OK) {
         whi_add_lockstep(&effects);
         whi_lower(&effects);
-        status = whi_edits_apply(&unit->edits, out);
+        status = whi_clamp_shifts(unit);
     }
+    if (status == WH_OK)
+        status = whi_edits_apply(&unit->edits, out);
     if (status == WH_OK)
         whi_spell_entries(&effects, job->instances, out);
     whi_effects_free(&effects);
