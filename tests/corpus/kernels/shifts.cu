@@ -72,6 +72,7 @@ __global__ void look_alikes(int *out, int one, int two)
 {
     const int log = 3;
     __shared__ int table[1 << log];
+    table[7] = sizeof table / sizeof *table;
     Box<Box<int>> nested = {{one}};
     Box<Number<(16 >> log)>> empty;
     Box<Number<int{1} << log>> braced;
@@ -87,7 +88,7 @@ __global__ void look_alikes(int *out, int one, int two)
     enum { HIGH = ~0u << log };
 
     int results[] = {
-        table[7] = sizeof table / sizeof *table,
+        table[6 + one],
         decltype(empty.item)::value + decltype(braced.item)::value,
         size_of<Box<Box<short>>>({}) + static_cast<Box<Box<int>>>(nested).item.item,
         bytes<int>>two,
