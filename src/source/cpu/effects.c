@@ -1,5 +1,6 @@
 #include "source/cpu/effects.h"
 
+#include "base/util.h"
 #include "source/cpu/statement.h"
 
 #include <stdlib.h>
@@ -70,6 +71,16 @@ static unsigned own_effects(const whi_unit *unit, uint32_t at)
                : WHI_CONTENDS | WHI_POLLS;
 }
 
+/* As in `volatile int a, *s;`. */
+static bool declares_pointer_later(const whi_unit *unit, uint32_t at, uint32_t last)
+{
+    uint32_t end = whi_find_outer(unit, at, last, "; )");
+    while (whi_is(unit, end, ";") && (at = whi_find_outer(unit, at, end, ",")) < end)
+        if (whi_is(unit, ++at, "* &"))
+            return true;
+    return false;
+}
+
 /* A thread's own volatile scalar only keeps the optimiser away. */
 static bool is_shared_volatile(const whi_unit *unit, const whi_entity *entity, uint32_t at)
 {
@@ -78,7 +89,8 @@ static bool is_shared_volatile(const whi_unit *unit, const whi_entity *entity, u
     uint32_t first = whi_phrase_start(unit, at), end = whi_find(unit, at, entity->last, "= ; , )");
     bool is_array_parameter = whi_is(unit, first - 1, "(") && whi_has(unit, at, end, "[");
     return entity->kind != WHI_ENTITY_FUNCTION || is_array_parameter ||
-           whi_has(unit, first, end, "* & < __shared__ static typedef using");
+           whi_has(unit, first, end, "* & < __shared__ static typedef using") ||
+           declares_pointer_later(unit, at, entity->last);
 }
 
 static void mark_name(whi_effects *effects, uint32_t declared, uint32_t first, uint32_t end,
@@ -102,6 +114,19 @@ static void mark_uses_of_entity(whi_effects *effects, const whi_entity *entity, 
     mark_name(effects, name, first, unit->tokens.count, VOLATILE_ACCESS);
 }
 
+/* As in `volatile int *s(p);`, which outside a function would declare one. */
+static void mark_constructed(whi_effects *effects, const whi_entity *function, uint32_t type,
+                             uint32_t end)
+{
+    const whi_unit *unit = effects->unit;
+    bool is_in_value = false;
+    for (uint32_t at = type + 1; at < end && !whi_is(unit, at, ")"); at = whi_skip(unit, at)) {
+        is_in_value = whi_is(unit, at, "=") || (is_in_value && !whi_is(unit, at, ","));
+        if (!is_in_value && whi_name(unit, at) && whi_is(unit, at + 1, "("))
+            mark_uses(effects, at, function->last);
+    }
+}
+
 /* Marks the later uses of whatever is declared with the volatile type or value at `at`. */
 static void follow_volatile(whi_effects *effects, const whi_entity *entity, uint32_t at)
 {
@@ -123,6 +148,8 @@ static void follow_volatile(whi_effects *effects, const whi_entity *entity, uint
         if (!whi_starts_declaration(unit, cursor) ||
             (is_in_value && !whi_has(unit, cursor, at, "auto using")))
             return;
+        if (entity->kind == WHI_ENTITY_FUNCTION && at > entity->body && !is_in_value)
+            mark_constructed(effects, entity, at, end);
     }
     for (uint32_t name; (name = whi_next_declared(unit, &cursor, end)) < end;)
         if (name != at && entity->kind == WHI_ENTITY_FUNCTION)
@@ -145,32 +172,36 @@ static void find_volatiles(whi_effects *effects, const whi_entity *entity)
     }
 }
 
-static void find_volatiles_of_kind(whi_effects *effects, whi_entity_kind kind)
+/* Of the program's entities between two tokens. Functions use what the others declare. */
+static void find_volatiles_within(whi_effects *effects, uint32_t first, uint32_t last)
 {
+    static const whi_entity_kind kinds[] = {WHI_ENTITY_OTHER, WHI_ENTITY_FUNCTION};
     const whi_unit *unit = effects->unit;
-    for (uint32_t i = 0; i < unit->entity_count; i++)
-        if (unit->entities[i].kind == kind &&
-            unit->marks[unit->entities[i].first].origin == WHI_FROM_USER)
-            find_volatiles(effects, &unit->entities[i]);
+    const whi_entity *end = unit->entities + unit->entity_count;
+    for (size_t i = 0; i < WHI_COUNT(kinds); i++)
+        for (const whi_entity *each = unit->entities; each < end; each++)
+            if (each->kind == kinds[i] && first <= each->first && each->last <= last &&
+                unit->marks[each->first].origin == WHI_FROM_USER)
+                find_volatiles(effects, each);
 }
 
 /* A template that is ever given something volatile may have that in any of its type parameters. */
-static void find_volatile_instances(whi_effects *effects, const whi_entity *function)
+static void find_volatile_instances(whi_effects *effects, const whi_entity *entity)
 {
     const whi_unit *unit = effects->unit;
     bool is_given = false;
-    for (uint32_t at = function->name + 1; at < unit->tokens.count && !is_given; at++)
-        if (whi_name(unit, at) == whi_name(unit, function->name)) {
+    for (uint32_t at = entity->name + 1; at < unit->tokens.count && !is_given; at++)
+        if (whi_name(unit, at) == whi_name(unit, entity->name)) {
             uint32_t open = whi_find(unit, at, unit->tokens.count, "( ;");
             is_given =
                 whi_effects_of(effects, at + 1, whi_skip(unit, open - !whi_is(unit, open, "("))) &
                 WHI_IS_VOLATILE;
         }
-    for (uint32_t at = function->first; is_given && at < function->head; at++)
+    for (uint32_t at = entity->first; is_given && at < entity->head; at++)
         if (whi_is(unit, at, "class typename") && whi_name(unit, at + 1))
-            mark_uses(effects, at + 1, function->last);
+            mark_uses(effects, at + 1, entity->last);
     if (is_given)
-        find_volatiles(effects, function);
+        find_volatiles_within(effects, entity->first, entity->last);
 }
 
 static bool add(uint16_t *to, unsigned more)
@@ -256,6 +287,46 @@ static bool is_users_function(const whi_unit *unit, const whi_entity *entity)
            unit->marks[entity->first].origin == WHI_FROM_USER;
 }
 
+static bool is_users_template(const whi_unit *unit, const whi_entity *entity)
+{
+    return entity->first < entity->head && entity->body != WHI_NO_TOKEN &&
+           whi_name(unit, entity->name) && unit->marks[entity->first].origin == WHI_FROM_USER;
+}
+
+static bool has_converging_functor(const whi_unit *unit)
+{
+    for (const whi_entity *each = unit->entities; each < unit->entities + unit->entity_count;
+         each++)
+        if (is_users_function(unit, each) && each->effects & WHI_CONVERGES &&
+            whi_is(unit, each->name, "operator") && whi_is(unit, each->name + 1, "("))
+            return true;
+    return false;
+}
+
+static bool names_function(const whi_unit *unit, uint32_t at)
+{
+    for (const whi_entity *each = unit->entities; each < unit->entities + unit->entity_count;
+         each++)
+        if (each->kind == WHI_ENTITY_FUNCTION && whi_name(unit, each->name) == whi_name(unit, at) &&
+            unit->marks[each->first].origin != WHI_FROM_SYSTEM)
+            return true;
+    return false;
+}
+
+/* Any call of something other than a function may be a functor's. */
+static void mark_functor_calls(whi_effects *effects)
+{
+    const whi_unit *unit = effects->unit;
+    for (const whi_entity *each = unit->entities; each < unit->entities + unit->entity_count;
+         each++)
+        for (uint32_t at = each->body; is_users_function(unit, each) && at < each->last; at++)
+            if (whi_is(unit, at + 1, "(") &&
+                (whi_name(unit, at)
+                     ? !names_function(unit, at)
+                     : whi_is(unit, at, ") ] }") && !whi_is(unit, at - 1, WHI_TYPE_WORDS " *")))
+                effects->of_token[at + 1] |= WHI_SUSPENDS | WHI_CONVERGES;
+}
+
 static bool is_template_argument(const whi_token *name, const char *const *instances)
 {
     for (; *instances; instances++)
@@ -305,13 +376,13 @@ wh_status whi_effects_find(whi_unit *unit, const char *const *instances, whi_eff
             effects->of_token[at] = (uint16_t)own_effects(unit, at);
 
     const whi_entity *entities = unit->entities;
-    find_volatiles_of_kind(effects, WHI_ENTITY_OTHER);
-    find_volatiles_of_kind(effects, WHI_ENTITY_FUNCTION);
+    find_volatiles_within(effects, 0, unit->tokens.count);
     for (uint32_t i = unit->entity_count; i-- > 0;) /* callers first */
-        if (is_users_function(unit, &entities[i]) && entities[i].first < entities[i].head &&
-            whi_name(unit, entities[i].name))
+        if (is_users_template(unit, &entities[i]))
             find_volatile_instances(effects, &entities[i]);
     spread(effects);
+    if (has_converging_functor(unit))
+        mark_functor_calls(effects);
     for (uint32_t i = 0; i < unit->entity_count; i++) {
         if (!is_users_function(unit, &entities[i]) ||
             whi_is(unit, entities[i].body + 1, WHI_WHOLE_BLOCK))

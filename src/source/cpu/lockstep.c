@@ -5,21 +5,22 @@
 #include "source/cpu/effects.h"
 #include "source/cpu/statement.h"
 
-enum { LEVELS = 16, MOST_DEPTH = 512 };
+enum { LEVELS = 32, MOST_DEPTH = 512 };
 
 typedef struct walk {
     const whi_effects *effects;
     whi_unit *unit;
-    unsigned loops, depth;
+    unsigned level, depth;
 } walk;
 
 static void visit(walk where, uint32_t first, bool needs_braces);
 static void visit_function(walk where, uint32_t open);
 
-/* Of loops that end at one token, the inner comes first. */
+/* Of loops that end at one token, the inner comes first. Each has a level for its test, and one
+ * before that for a `for`'s third part. */
 static unsigned position(walk where, uint32_t token)
 {
-    return token * LEVELS + (where.loops < LEVELS ? LEVELS - 1 - where.loops : 0);
+    return token * LEVELS + (where.level < LEVELS ? LEVELS - 1 - where.level : 0);
 }
 
 static void visit_block(walk where, uint32_t open)
@@ -53,7 +54,7 @@ static uint32_t value_end(const whi_unit *unit, uint32_t sign)
 }
 
 /* Makes all lanes read before any writes. Of `a = b = c`, it is enough to split the last. */
-static void split_assignment(walk where, uint32_t statement, uint32_t sign)
+static void split_assignment(walk where, unsigned place, uint32_t sign)
 {
     whi_unit *unit = where.unit;
     uint32_t end = value_end(unit, sign);
@@ -63,7 +64,7 @@ static void split_assignment(walk where, uint32_t statement, uint32_t sign)
     uint32_t next = whi_find_outer(unit, sign + 1, end, WHI_ASSIGNMENTS " ?");
     if (next < end && !whi_is(unit, next, "?"))
         return;
-    whi_edit_after(&unit->edits, sign, " whi_here.whi_settle(%uU, (", position(where, statement));
+    whi_edit_after(&unit->edits, sign, " whi_here.whi_settle(%uU, (", place);
     whi_edit_before(&unit->edits, end, "), 0)");
 }
 
@@ -75,29 +76,53 @@ static uint32_t inner_function(const whi_unit *unit, uint32_t at)
     return opens ? at : whi_lambda_body(unit, at);
 }
 
-static void visit_simple(walk where, const whi_statement *statement, unsigned effects)
+/* An expression or a declaration, which counts as standing at `place`. */
+static void visit_phrase(walk where, uint32_t first, uint32_t end, unsigned place)
 {
     whi_unit *unit = where.unit;
-    note_position(where, statement->first, effects);
-    if (whi_is(unit, statement->first, "goto"))
-        whi_edit_before(&unit->edits, statement->first, " whi_spin(whi_jumps); ");
-
-    const bool declares = whi_starts_declaration(unit, statement->first);
-    const uint32_t block = whi_unit_at(unit, statement->first)->parent;
+    const bool declares = whi_starts_declaration(unit, first);
+    const uint32_t block = whi_unit_at(unit, first)->parent;
     bool is_in_value = !declares; /* a declarator's own = assigns nothing */
-    for (uint32_t at = statement->first; at < statement->end; at++) {
+    for (uint32_t at = first; at < end; at++) {
         uint32_t body = inner_function(unit, at), parent = whi_unit_at(unit, at)->parent;
         if (body != WHI_NO_TOKEN) {
             visit_function(where, body);
             at = whi_match(unit, body);
         } else if (whi_is(unit, at, WHI_ASSIGNMENTS)) {
             if (is_in_value && (parent == block || !whi_is(unit, parent, "{")))
-                split_assignment(where, statement->first, at);
+                split_assignment(where, place, at);
             is_in_value |= parent == block;
         } else if (declares && parent == block && whi_is(unit, at, ",")) {
             is_in_value = false;
         }
     }
+}
+
+static void visit_simple(walk where, const whi_statement *statement, unsigned effects)
+{
+    note_position(where, statement->first, effects);
+    if (whi_is(where.unit, statement->first, "goto"))
+        whi_edit_before(&where.unit->edits, statement->first, " whi_spin(whi_jumps); ");
+    visit_phrase(where, statement->first, statement->end, position(where, statement->first));
+}
+
+/* Up to the end of the test, which stands at `test_place`. */
+static void visit_header(walk where, const whi_statement *statement, unsigned test_place)
+{
+    if (statement->test == WHI_NO_TOKEN)
+        return;
+    visit_phrase(where, statement->open + 1, statement->test, position(where, statement->first));
+    visit_phrase(where, statement->test, statement->test_end, test_place);
+}
+
+static void visit_third_part(walk where, const whi_statement *loop)
+{
+    uint32_t first = loop->test_end + 1, end = whi_match(where.unit, loop->open);
+    if (!(whi_effects_of(where.effects, first, end) & WHI_CONVERGES))
+        return;
+    unsigned place = position(where, loop->end - 1);
+    whi_edit_before(&where.unit->edits, first, " whi_here.whi_step(%uU), ", place);
+    visit_phrase(where, first, end, place);
 }
 
 /* What a lane does between two turns of a loop, as the left side of a comma. */
@@ -124,12 +149,18 @@ static void visit_loop(walk where, const whi_statement *loop, unsigned effects)
     bool has_test = loop->test != WHI_NO_TOKEN && !whi_starts_declaration(where.unit, loop->test);
 
     whi_edit_before(edits, loop->first, " { unsigned whi_turns_%u = 0; ", loop->first);
+    if (loop->test != WHI_NO_TOKEN)
+        note_position(where, loop->first, whi_effects_of(where.effects, loop->open, loop->test));
     if (has_test)
         whi_edit_before(edits, loop->test, "%s %s", whi_text_string(&turn),
                         loop->test == loop->test_end ? "true" : "");
     else
         whi_edit_before(edits, loop->body, " if (%s false) {} else ", whi_text_string(&turn));
-    where.loops++;
+    visit_header(where, loop, position(where, loop->end - 1));
+    where.level++;
+    if (loop->kind == WHI_STATEMENT_FOR && loop->test != WHI_NO_TOKEN)
+        visit_third_part(where, loop);
+    where.level++;
     visit(where, loop->body, true);
     whi_edit_after(edits, loop->end - 1, " } ");
     whi_text_free(&turn);
@@ -154,6 +185,7 @@ static void visit(walk where, uint32_t first, bool needs_braces)
         visit_loop(where, &statement, effects);
     } else {
         note_position(where, first, whi_effects_of(where.effects, first, statement.body));
+        visit_header(where, &statement, position(where, first));
         visit(where, statement.body, statement.kind != WHI_STATEMENT_LABELLED);
         if (statement.otherwise != WHI_NO_TOKEN)
             visit(where, statement.otherwise, true);

@@ -28,6 +28,11 @@ class Scanner
 
 template <class T> using Shared = volatile T *;
 
+template <class T> struct Running {
+    T *totals;
+    __device__ void add(int t, int step) { totals[t] += totals[t - step]; }
+};
+
 extern "C" {
 
 __device__ void scan_array(volatile int s[], int t, int lane)
@@ -75,6 +80,39 @@ SCAN(assignment_in_a_choice)
 {
     volatile int *s = memory;
     EACH_STEP lane >= step ? (void)(s[t] += s[t - step]) : (void)0;
+}
+
+SCAN(second_declarator)
+{
+    volatile int first = 1, *s = memory;
+    for (int step = first; step < 32; step *= 2) if (lane >= step) s[t] += s[t - step];
+}
+
+SCAN(initialised_in_parentheses)
+{
+    volatile int *s(memory);
+    EACH_STEP if (lane >= step) s[t] += s[t - step];
+}
+
+SCAN(class_template_argument)
+{
+    Running<volatile int> running = {memory};
+    EACH_STEP if (lane >= step) running.add(t, step);
+}
+
+SCAN(assignments_in_a_for_header)
+{
+    volatile int *s = memory;
+    int step = 2;
+    for (s[t] += lane ? s[t - 1] : 0; step < 32; s[t] += lane >= step ? s[t - step] : 0, step *= 2)
+        for (int turn = 0; turn < lane % 3; turn++)
+            step += s[t] < 0;
+}
+
+SCAN(assignment_in_a_test)
+{
+    volatile int *s = memory;
+    EACH_STEP if (lane >= step && (s[t] += s[t - step]) < 0) __trap();
 }
 
 // The first warp waits for the second.
