@@ -62,3 +62,16 @@ def test_host_code_is_left_out():
     z = np.complex64([1 + 3j])
     Program(source).k(z, block=1)
     assert_equal(z, [1 + 6j])
+
+
+@pytest.mark.parametrize("header", ["", pytest.param("#include <utility>", marks=pytest.mark.cpu)])
+def test_move_and_forward(header):
+    source = """
+        __device__ int kind(int &) { return 1; }
+        __device__ int kind(int &&) { return 2; }
+        template <class T> __device__ int pass(T &&value) { return kind(std::forward<T>(value)); }
+        extern "C" __global__ void move(int *x) { *x = 10 * pass(*x) + pass(std::move(*x)); }
+    """
+    x = np.int32([0])
+    Program(header + source).move(x, block=1)
+    assert_equal(x, [12])

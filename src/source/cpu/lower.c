@@ -131,6 +131,21 @@ static bool is_operand(const whi_unit *unit, uint32_t at)
            whi_is(unit, at + 1, ") , ; :");
 }
 
+/* The device library has these two for a program that has not included them. */
+static bool needs_stand_in(const whi_unit *unit, uint32_t at)
+{
+    if (!whi_is(unit, at, "std") || !whi_is(unit, at + 1, "::") ||
+        !whi_is(unit, at + 2, "move forward") ||
+        (whi_is(unit, at - 1, "::") && whi_name(unit, at - 2)))
+        return false;
+    for (const whi_entity *each = unit->entities; each < unit->entities + unit->entity_count;
+         each++)
+        if (whi_name(unit, each->name) == whi_name(unit, at + 2) && each->owner == WHI_NO_TOKEN &&
+            unit->marks[each->first].origin == WHI_FROM_SYSTEM)
+            return false;
+    return true;
+}
+
 static void lower_token(whi_unit *unit, uint32_t at)
 {
     bool is_users = unit->marks[at].origin == WHI_FROM_USER;
@@ -151,6 +166,10 @@ static void lower_token(whi_unit *unit, uint32_t at)
         return;
     } else if (whi_is(unit, at, "asm __asm __asm__")) {
         lower_assembly(unit, at);
+    } else if (whi_is(unit, at, "switch")) {
+        whi_mend_cases(unit, at);
+    } else if (needs_stand_in(unit, at)) {
+        whi_replace(unit, at, "whi");
     } else if (whi_is(unit, at, "<<<") && !whi_is(unit, at - 1, "operator")) {
         refuse(unit, at, "dynamic parallelism (a kernel launching a kernel)");
     } else if (whi_is(unit, at, "wmma") && whi_is(unit, at + 1, ":: ;")) {

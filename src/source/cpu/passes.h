@@ -21,6 +21,9 @@ whi_schedule whi_schedule_of(const whi_effects *effects, const whi_entity *kerne
 /* Turns CUDA's qualifiers into C++, and what cannot run into errors. */
 void whi_lower(const whi_effects *effects);
 
+/* A part of that: lets the labels of the `switch` at `keyword` jump past initialisations. */
+void whi_mend_cases(whi_unit *unit, uint32_t keyword);
+
 /* Makes shifts by a type's width or more do what they do on a GPU. */
 WH_MUST_USE wh_status whi_clamp_shifts(whi_unit *unit);
 

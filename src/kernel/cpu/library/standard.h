@@ -39,6 +39,28 @@ using ::signbit;
 using ::size_t;
 } // namespace std
 
+/* The translator puts these in the place of std's, unless a system header has declared those. */
+namespace whi
+{
+template <class T> struct unreferenced {
+    typedef T type;
+};
+template <class T> struct unreferenced<T &> : unreferenced<T> {
+};
+template <class T> struct unreferenced<T &&> : unreferenced<T> {
+};
+
+template <class T> constexpr typename unreferenced<T>::type &&move(T &&value) noexcept
+{
+    return static_cast<typename unreferenced<T>::type &&>(value);
+}
+
+template <class T, class Given> constexpr T &&forward(Given &&value) noexcept
+{
+    return static_cast<T &&>(value);
+}
+} // namespace whi
+
 /* A template, so that it can stand beside the one in <new>. */
 template <class Place> inline void *operator new(size_t, Place *place) noexcept
 {
