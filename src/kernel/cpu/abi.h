@@ -110,6 +110,7 @@ typedef struct whi_cpu_entry {
 typedef struct whi_cpu_exports {
     const whi_cpu_entry *const *entries; /* ended by a null */
     unsigned portable_fibers;
+    unsigned trusts_loader; /* to keep the upper vector registers, as exec/locals.h explains */
 } whi_cpu_exports;
 
 #endif

@@ -2,6 +2,12 @@
 #ifndef WHI_KERNEL_CPU_ENTRY_H
 #define WHI_KERNEL_CPU_ENTRY_H
 
+#if defined(__clang__) && defined(__AVX512F__)
+enum { whi_trusts_loader = 1 };
+#else
+enum { whi_trusts_loader = 0 };
+#endif
+
 struct __half;
 
 template <class T, bool IsClass = __is_class(T) || __is_union(T), bool IsEnum = __is_enum(T)>

@@ -223,6 +223,8 @@ void whi_spell_entries(const whi_effects *effects, const char *const *instances,
     whi_text_add(out, "static const whi_cpu_entry *const whi_entries[] = {");
     for (unsigned i = 0; i < entries.count; i++)
         whi_text_printf(out, "&whi_entry_%u, ", i);
-    whi_text_add(out, "nullptr};\nextern \"C\" __attribute__((visibility(\"default\"))) const "
-                      "whi_cpu_exports whi_module = {whi_entries, whi_portable_fibers};\n");
+    whi_text_add(
+        out,
+        "nullptr};\nextern \"C\" __attribute__((visibility(\"default\"))) const "
+        "whi_cpu_exports whi_module = {whi_entries, whi_portable_fibers, whi_trusts_loader};\n");
 }

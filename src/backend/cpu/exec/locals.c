@@ -30,7 +30,7 @@ static whi_function *stand_in_for(const char *name)
     return strcmp(name, LOCATOR) == 0 ? (whi_function *)locate : NULL;
 }
 
-wh_status whi_locals_connect(void *library, const whi_elf *elf, uintptr_t base, size_t *module)
+wh_status whi_locals_open(void *library, size_t *module)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_key);
@@ -39,8 +39,12 @@ wh_status whi_locals_connect(void *library, const whi_elf *elf, uintptr_t base, 
                         strerror(key_error));
     if (dlinfo(library, RTLD_DI_TLS_MODID, module) != 0)
         return whi_fail(WH_ERROR_SYSTEM, "cannot load a module: %s", dlerror());
-    whi_elf_redirect(elf, base, stand_in_for);
     return WH_OK;
+}
+
+void whi_locals_use_stand_in(const whi_elf *library, uintptr_t base)
+{
+    whi_elf_redirect(library, base, stand_in_for);
 }
 
 wh_status whi_locals_enter(size_t module, whi_locals *locals)

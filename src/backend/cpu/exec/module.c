@@ -115,12 +115,14 @@ static wh_status load(cpu_module *module, const whi_cpu_binary *header, const ch
     WHI_TRY(whi_elf_open(library, size, &module->elf));
     WHI_TRY(open_library(module, library, size));
     size_t number = 0;
-    WHI_TRY(whi_locals_connect(module->library, &module->elf, module->base, &number));
+    WHI_TRY(whi_locals_open(module->library, &number));
     if (header->source_bytes)
         WHI_TRY(start_watched(module, source, header->source_bytes));
     const whi_cpu_exports *exports = dlsym(module->library, "whi_module");
     if (!exports)
         return whi_fail(WH_ERROR_VALUE, "the binary for the cpu device has no table of kernels");
+    if (exports->trusts_loader)
+        whi_locals_use_stand_in(&module->elf, module->base);
 
     module->kernels = calloc(header->kernel_count + 1, sizeof *module->kernels);
     if (!module->kernels)
