@@ -180,13 +180,33 @@ static void long_chains_are_rewritten(void **state)
     }
 }
 
+/* Whatever looks for a bracket's partner must stop at the end of the source. */
+static void unclosed_brackets_are_left_to_the_compiler(void **state)
+{
+    (void)state;
+    static const char kernel[] =
+        "__global__ void k(volatile int *p) { switch (*p) for (int i = 0; i < 2; i++) if (p[i]) "
+        "do { p[0] = [&](int n) { return p[1] << (n); }(i); __syncthreads(); } while (p[2]); }";
+    for (size_t at = 0; at < sizeof kernel - 1; at++)
+        for (int goes_on = 0; goes_on < 2 && strchr(")]}", kernel[at]); goes_on++) {
+            whi_text source = {0}, found = {0};
+            cpu_rewriter_reader.write_sample(0, &source);
+            whi_text_printf(&source, "%.*s%s", (int)at, kernel, goes_on ? kernel + at + 1 : "");
+            assert_ok(feed(&cpu_rewriter_reader, &source, LONG_MAX, &found, &(bool){false}));
+            assert_null(strstr(found.data, "whi_entry_"));
+            whi_text_free(&source);
+            whi_text_free(&found);
+        }
+}
+
 int test_readers(uint64_t seed, uint64_t seconds)
 {
 #define TESTS_OF(name)                                                                             \
     {"fuzz_" #name, fuzz, NULL, NULL, (void *)&name##_reader},                                     \
         {"starve_" #name, starve, NULL, NULL, (void *)&name##_reader},
-    const struct CMUnitTest tests[] = {READERS(TESTS_OF)
-                                           cmocka_unit_test(long_chains_are_rewritten)};
+    const struct CMUnitTest tests[] = {
+        READERS(TESTS_OF) cmocka_unit_test(long_chains_are_rewritten),
+        cmocka_unit_test(unclosed_brackets_are_left_to_the_compiler)};
     first_seed = seed;
     seconds_each = seconds;
     enter_scratch(NULL);

@@ -152,6 +152,8 @@ static void mark_function(const survey *found, const whi_entity *function)
 
 wh_status whi_clamp_shifts(whi_unit *unit)
 {
+    if (!unit->tokens.balanced)
+        return WH_OK;
     survey found = {unit, calloc(unit->name_count, 1)};
     if (!found.of_name)
         return whi_out_of_memory();

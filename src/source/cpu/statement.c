@@ -6,9 +6,9 @@ static bool read_statement(const whi_unit *unit, uint32_t first, int depth, whi_
 
 static bool read_header(const whi_unit *unit, uint32_t open, whi_statement *read)
 {
-    if (!whi_is(unit, open, "("))
-        return false;
     uint32_t close = whi_match(unit, open);
+    if (!whi_is(unit, open, "(") || close == WHI_NO_TOKEN)
+        return false;
     uint32_t semicolon = whi_find_outer(unit, open + 1, close, ";");
     read->open = open;
     if (semicolon < close || read->kind != WHI_STATEMENT_FOR) {

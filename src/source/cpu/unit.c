@@ -1,5 +1,7 @@
 #include "source/cpu/unit.h"
 
+#include "base/util.h"
+
 #include "base/hash.h"
 
 #include <stdlib.h>
@@ -119,16 +121,18 @@ void whi_unit_close(whi_unit *unit)
 
 uint32_t whi_find(const whi_unit *unit, uint32_t first, uint32_t end, const char *spellings)
 {
-    while (first < end && !whi_is(unit, first, spellings))
+    uint32_t limit = (uint32_t)whi_min(end, unit->tokens.count);
+    while (first < limit && !whi_is(unit, first, spellings))
         first++;
-    return first < end ? first : end;
+    return first < limit ? first : end;
 }
 
 uint32_t whi_find_outer(const whi_unit *unit, uint32_t first, uint32_t end, const char *spellings)
 {
-    while (first < end && !whi_is(unit, first, spellings))
+    uint32_t limit = (uint32_t)whi_min(end, unit->tokens.count);
+    while (first < limit && !whi_is(unit, first, spellings))
         first = whi_skip(unit, first);
-    return first < end ? first : end;
+    return first < limit ? first : end;
 }
 
 uint32_t whi_phrase_start(const whi_unit *unit, uint32_t at)
