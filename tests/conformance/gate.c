@@ -5,6 +5,14 @@
 
 enum { MOST_GATES = 64, HEAD_START_MILLISECONDS = 30, PATIENCE_MILLISECONDS = 10000 };
 
+/* ThreadSanitizer cannot see a kernel wait, and would take what a test does before it opens the
+ * gate to race with the work behind it. */
+#ifdef __SANITIZE_THREAD__
+enum { NEEDS_VISIBLE_WAIT = true };
+#else
+enum { NEEDS_VISIBLE_WAIT = false };
+#endif
+
 /* As in kernels.cu. */
 typedef struct flags {
     atomic_uint open, gave_up;
@@ -49,11 +57,11 @@ gate *hold(wh_stream *queue)
     size_t index = gate_count++;
     gates[index] = (gate){.flags = &all_flags[index]};
     all_flags[index].open = all_flags[index].gave_up = false;
-    if (on_opencl())
-        OK(wh_stream_call(queue, (wh_callback){wait_on_host, NULL, &all_flags[index]}, NULL));
-    else
+    if (!on_opencl())
         OK(wh_launch(queue, kernel("wait_at_gate"), ONE_THREAD,
                      wh_at(flag_buffer, index * sizeof(flags))));
+    if (on_opencl() || NEEDS_VISIBLE_WAIT)
+        OK(wh_stream_call(queue, (wh_callback){wait_on_host, NULL, &all_flags[index]}, NULL));
     return &gates[index];
 }
 
