@@ -62,7 +62,8 @@ class ElementwiseKernel:
     ) -> cl.Event:
         """Queues it, for all the indices, for a `range` of them or for a `slice` of the array."""
         args = as_they_lie(args) if self._is_flat else args
-        limits = {"range": as_slice(range), "slice": slice}
-        return run_with_event(self._kernel, args, queue, wait_for, builder(self._kernel), **limits)[
-            1
-        ]
+        build = builder(self._kernel)
+        _, event = run_with_event(
+            self._kernel, args, queue, wait_for, build, range=as_slice(range), slice=slice
+        )
+        return event

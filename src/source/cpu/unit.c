@@ -1,8 +1,7 @@
 #include "source/cpu/unit.h"
 
-#include "base/util.h"
-
 #include "base/hash.h"
+#include "base/util.h"
 
 #include <stdlib.h>
 #include <string.h>
