@@ -111,8 +111,30 @@ static wh_status check_scalars(whi_step *step, const wh_array_options *options)
     return WH_OK;
 }
 
+/* Most results are laid out just as each of their operands is. Gives one of those, or NULL. */
+static const wh_array *find_model(const whi_step *step, const wh_array_options *options)
+{
+    const wh_array *model = NULL;
+    for (int k = 0; k < step->count; k++) {
+        const wh_array *array = step->operands[k].array;
+        if (array && model &&
+            !(array->info.c_contiguous &&
+              whi_shape_equals(whi_layout_of(array), whi_layout_of(model))))
+            return NULL;
+        model = model ? model : array;
+    }
+    bool is_plain = options->order != WH_ORDER_F && !options->allocator.allocate;
+    return model && is_plain && whi_dtype_of(model) == step->result && whi_array_is_packed(model)
+               ? model
+               : NULL;
+}
+
 static wh_status make_result(wh_stream *stream, whi_step *step, const wh_array_options *options)
 {
+    step->out_is_new = true;
+    const wh_array *model = find_model(step, options);
+    if (model)
+        return whi_array_new_twin(stream, model, &step->out);
     wh_array *arrays[3] = {NULL};
     whi_shape shape;
     shape.ndim = 0;
@@ -121,7 +143,6 @@ static wh_status make_result(wh_stream *stream, whi_step *step, const wh_array_o
         if (arrays[k] && !whi_shape_equals(whi_shape_layout(&shape, 0), whi_layout_of(arrays[k])))
             WHI_TRY(whi_shape_widen(&shape, whi_layout_of(arrays[k])));
     }
-    step->out_is_new = true;
     return whi_array_new(stream, step->result, &shape, arrays, step->count, options, &step->out);
 }
 

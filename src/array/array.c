@@ -29,15 +29,9 @@ static void measure(wh_array *array)
     array->high = c_size ? (uint64_t)high : 0;
 }
 
-/* Makes an array that has no memory yet, and is freed with free(). */
-static wh_status describe(wh_context *context, wh_layout layout, wh_array **described)
+/* Makes an array that has no memory or measures yet, and is freed with free(). */
+static inline wh_status sketch(wh_context *context, wh_layout layout, wh_array **sketched)
 {
-    WHI_TRY(whi_layout_check(layout));
-    whi_shape packed;
-    if (!layout.strides) {
-        whi_shape_read(&packed, layout);
-        layout.strides = packed.stride;
-    }
     wh_array *array = malloc(sizeof *array + 2 * (size_t)layout.ndim * sizeof(int64_t));
     if (!array)
         return whi_out_of_memory();
@@ -54,8 +48,20 @@ static wh_status describe(wh_context *context, wh_layout layout, wh_array **desc
     array->context = context;
     array->info.layout = (wh_layout){layout.dtype, layout.ndim, shape, strides};
     array->info.itemsize = whi_size_of(layout.dtype);
-    measure(array);
-    *described = array;
+    *sketched = array;
+    return WH_OK;
+}
+
+static wh_status describe(wh_context *context, wh_layout layout, wh_array **described)
+{
+    WHI_TRY(whi_layout_check(layout));
+    whi_shape packed;
+    if (!layout.strides) {
+        whi_shape_read(&packed, layout);
+        layout.strides = packed.stride;
+    }
+    WHI_TRY(sketch(context, layout, described));
+    measure(*described);
     return WH_OK;
 }
 
@@ -144,6 +150,42 @@ wh_status whi_array_allocate(wh_context *context, wh_stream *stream, wh_layout l
     }
     first.offset -= made->low;
     return adopt(status, made, first, array);
+}
+
+bool whi_array_is_packed(const wh_array *array)
+{
+    wh_layout layout = whi_layout_of(array);
+    int64_t stride = array->info.itemsize;
+    for (int d = layout.ndim - 1; d >= 0; stride *= layout.shape[d--])
+        if (layout.strides[d] != stride)
+            return false;
+    return array->info.size != 0;
+}
+
+wh_status whi_array_new_twin(wh_stream *stream, const wh_array *model, wh_array **twin)
+{
+    wh_array *made = NULL;
+    WHI_TRY(sketch(model->context, whi_layout_of(model), &made));
+    uint64_t size = model->high - model->low;
+    made->first = (wh_ptr){0};
+    wh_status status = whi_scratch(stream, (int64_t)size, &made->first.buffer);
+    if (status == WH_OK)
+        status = wh_buffer_address(made->first.buffer, WH_EXPOSURE_NONE, &made->info.address);
+    if (status != WH_OK) {
+        wh_buffer_release(made->first.buffer);
+        free(made);
+        return status;
+    }
+    wh_buffer_hint(made->first.buffer, whi_dtype_of(model), 0);
+    atomic_init(&made->shared, false);
+    made->on_device = true;
+    made->low = made->info.address;
+    made->high = made->low + size;
+    made->info.size = model->info.size;
+    made->info.c_contiguous = true;
+    made->info.f_contiguous = model->info.f_contiguous;
+    *twin = made;
+    return WH_OK;
 }
 
 /* Sets the strides of a new array. */

@@ -41,6 +41,12 @@ WH_MUST_USE wh_status whi_array_new(wh_stream *stream, wh_dtype dtype, whi_shape
                                     wh_array *const *operands, int count,
                                     const wh_array_options *options, wh_array **array);
 
+/* Whether it has elements, and the very strides of a new array in C order. */
+bool whi_array_is_packed(const wh_array *array);
+
+/* A result with the layout of a packed array, from the pool: the quick form of whi_array_new. */
+WH_MUST_USE wh_status whi_array_new_twin(wh_stream *stream, const wh_array *model, wh_array **twin);
+
 /* Scratch memory for work on `stream`. */
 WH_MUST_USE wh_status whi_scratch(wh_stream *stream, int64_t bytes, wh_buffer **buffer);
 

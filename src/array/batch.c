@@ -6,8 +6,9 @@ void whi_batch_start(whi_batch *batch, wh_stream *stream, wh_layout shape)
 {
     batch->stream = stream;
     batch->ndim = shape.ndim;
+    batch->size = 1;
     for (int d = 0; d < shape.ndim; d++)
-        batch->extents[d] = shape.shape[d];
+        batch->size *= batch->extents[d] = shape.shape[d];
     batch->node_count = batch->slot_count = batch->scalar_count = 0;
     batch->overflowed = false;
 }
@@ -59,6 +60,8 @@ static whi_slot *add_array(whi_batch *batch, const wh_array *array)
     slot->low = array->low;
     slot->high = array->high;
     slot->dtype = whi_dtype_of(array);
+    slot->itemsize = (int)array->info.itemsize;
+    slot->is_dense = array->info.c_contiguous && array->info.size == batch->size;
     whi_broadcast_strides(whi_layout_of(array), batch->ndim, slot->strides);
     return slot;
 }
@@ -91,6 +94,8 @@ int whi_batch_position(whi_batch *batch, uint64_t first, const int64_t *strides)
     slot->first = wh_address(first);
     slot->address = slot->low = slot->high = 0;
     slot->dtype = WH_UINT8; /* so that a stride of 1 counts as contiguous */
+    slot->itemsize = 1;
+    slot->is_dense = false;
     for (int d = 0; d < batch->ndim; d++)
         slot->strides[d] = strides[d];
     slot->value = add_node(batch, WHI_NODE_POSITION, WH_UINT64, (int)(slot - batch->slots));

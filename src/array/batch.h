@@ -28,15 +28,17 @@ typedef struct whi_slot {
     wh_ptr first;
     uint64_t address, low, high;
     wh_dtype dtype;
-    int value;    /* the node that it holds now, or -1 if the slot is free */
-    bool written; /* so that value must be stored */
+    int itemsize;
+    int value;     /* the node that it holds now, or -1 if the slot is free */
+    bool written;  /* so that value must be stored */
+    bool is_dense; /* it has all the batch's elements, in C order and with no gaps */
     int64_t strides[WH_MAX_DIMS];
 } whi_slot;
 
 typedef struct whi_batch {
     wh_stream *stream;
     int ndim;
-    int64_t extents[WH_MAX_DIMS];
+    int64_t size, extents[WH_MAX_DIMS];
     int node_count, slot_count, scalar_count;
     bool overflowed; /* running it is then an error */
     wh_ptr table;

@@ -32,7 +32,7 @@ static wh_ptr slot_start(const job *j, int s)
 
 static int64_t slot_size(const job *j, int s)
 {
-    return whi_size_of(j->binding.slots[s]->dtype);
+    return j->binding.slots[s]->itemsize;
 }
 
 static bool rows_are_contiguous(const job *j)
@@ -281,6 +281,24 @@ static wh_status move_contiguous(const job *j)
     return wh_copy(j->stream, slot_start(j, 0), slot_start(j, 1), count * size);
 }
 
+static void plan_walk(job *j, const whi_batch *batch)
+{
+    whi_walk *walk = &j->walk;
+    const int64_t *strides[WHI_MAX_SLOTS];
+    bool all_dense = true;
+    walk->rank = 1;
+    walk->count = j->program.slot_count;
+    walk->axis[0].extent = batch->size;
+    for (int s = 0; s < walk->count; s++) {
+        walk->start[s] = 0;
+        walk->axis[0].stride[s] = slot_size(j, s);
+        strides[s] = j->binding.slots[s]->strides;
+        all_dense &= j->binding.slots[s]->is_dense;
+    }
+    if (!all_dense)
+        whi_walk_plan(walk, batch->ndim, batch->extents, strides, walk->count, WHI_WALK_ANY_WAY);
+}
+
 wh_status whi_batch_try(const whi_batch *batch, whi_compile_policy *policy)
 {
     if (batch->overflowed)
@@ -289,16 +307,10 @@ wh_status whi_batch_try(const whi_batch *batch, whi_compile_policy *policy)
     j.stream = batch->stream;
     j.policy = policy;
     whi_batch_distil(batch, &j.program, &j.binding);
-    if (j.program.slot_count == 0)
+    int64_t size = batch->size;
+    if (j.program.slot_count == 0 || size == 0)
         return WH_OK;
-    const int64_t *strides[WHI_MAX_SLOTS];
-    for (int s = 0; s < j.program.slot_count; s++)
-        strides[s] = j.binding.slots[s]->strides;
-    whi_walk_plan(&j.walk, batch->ndim, batch->extents, strides, j.program.slot_count,
-                  WHI_WALK_ANY_WAY);
-    int64_t size = whi_walk_size(&j.walk);
-    if (size == 0)
-        return WH_OK;
+    plan_walk(&j, batch);
     if (only_moves(&j.program) && j.walk.rank == 1 && rows_are_contiguous(&j))
         return move_contiguous(&j);
     if (!whi_wants_wide(wh_stream_context(j.stream)))

@@ -179,7 +179,9 @@ wh_status wh_context_await_host_writes(wh_context *context)
     WHI_TRY(whi_guard());
     if (wh_is_hurried())
         return WH_OK;
-    return WHI_ACT(whi_await_queued_or_interrupt(context, WHI_FENCE_HOST_WRITES),
+    return WHI_ACT(context->has_host_writers
+                       ? whi_await_queued_or_interrupt(context, WHI_FENCE_HOST_WRITES)
+                       : WH_OK,
                    WHI_ACT_AWAIT_HOST_WRITES, .context = context);
 }
 

@@ -17,6 +17,7 @@ struct wh_context {
     wh_stream default_stream;
     whi_staging staging;
 
+    atomic_bool has_host_writers; /* or has had: operations that may write host memory */
     atomic_bool has_exposed_streams;
     atomic_bool has_joined_streams;       /* or has had */
     _Atomic uint64_t after_unseen_upload; /* the default stream's tick; see copy.c */

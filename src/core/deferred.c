@@ -7,7 +7,10 @@ static _Thread_local bool is_issuing;
 
 void whi_deferred_set(wh_status (*issue)(void))
 {
-    pending = issue;
+    if (issue)
+        pending = issue;
+    else
+        atomic_store_explicit(&pending, NULL, memory_order_release);
 }
 
 wh_status whi_deferred_issue(void)

@@ -90,8 +90,10 @@ ON_LAUNCH_PATH wh_status queue(wh_stream *stream, const whi_op *op, const wh_ord
     /* An operation that fails may have queued a part of itself. */
     uint64_t tick = whi_timeline_tick(timeline);
     bool runs_kernels = op->kind == WHI_OP_LAUNCH || op->kind == WHI_OP_GRAPH;
-    if (op->writes_host || (runs_kernels && whi_open_host_buffers))
+    if (op->writes_host || (runs_kernels && whi_open_host_buffers)) {
+        atomic_store_explicit(&stream->context->has_host_writers, true, memory_order_relaxed);
         timeline->last_host_write = tick;
+    }
     if (done)
         done->record.point = (whi_point){timeline, stream->is_out_of_order ? 0
                                                    : tick == before + 1    ? tick

@@ -3,6 +3,7 @@
  */
 #include "faults.h"
 
+#include "backend/opencl/opencl.h"
 #include "core/context.h"
 
 #include <stdio.h>
@@ -369,6 +370,30 @@ static void fail_in_turn(void **state)
     }
 }
 
+static cl_context kept_on_opencl;
+
+static cl_context share_kept_context(const intptr_t *properties, cl_uint count,
+                                     const cl_device_id *devices,
+                                     void (*notify)(const char *, const void *, size_t, void *),
+                                     void *data, cl_int *result)
+{
+    (void)properties, (void)count, (void)devices, (void)notify, (void)data;
+    *result = whi_cl.context_retain(kept_on_opencl);
+    return kept_on_opencl;
+}
+
+/* A GPU's context takes long to open, so the driver is made to keep one. */
+static void keep_a_context(void)
+{
+    static void *kept, *its_stream;
+    if (device->info.backend == WH_BACKEND_CUDA)
+        assert_ok(device->backend->context_open(device->info.index, &kept, &its_stream));
+    if (on_opencl) {
+        assert_ok(whi_cl_context_create(&device->info.index, 1, &kept_on_opencl));
+        whi_cl.context_create = share_kept_context;
+    }
+}
+
 static void prepare_device(void)
 {
     setenv("WHERRY_CPU_DEVICES", "2", true);
@@ -377,10 +402,7 @@ static void prepare_device(void)
     on_opencl = device->info.backend == WH_BACKEND_OPENCL;
     assert_ok(wh_binary_compile(on_opencl ? device->info.id : device->info.target, source(), NULL,
                                 &binary));
-    /* A GPU's context takes long to open, so the driver is made to keep it. */
-    static void *kept, *its_stream;
-    if (device->info.backend == WH_BACKEND_CUDA)
-        assert_ok(device->backend->context_open(device->info.index, &kept, &its_stream));
+    keep_a_context();
     /* So that the cpu device stages its copies as a GPU does. */
     device->info.shares_host_memory = false;
     wrap_backend(device);

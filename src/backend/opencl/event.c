@@ -125,10 +125,12 @@ void whi_cl_event_destroy(void *event)
 
 wh_status whi_cl_event_record(void *event, void *stream)
 {
-    cl_event marker = NULL;
-    WHI_TRY(whi_cl_check(whi_cl_stream_mark(((whi_cl_route *)stream)->queue, &marker),
-                         "record the event"));
-    whi_cl_event_set(event, marker);
+    const whi_cl_route *route = stream;
+    /* Within an operation its last command's event will do, and a marker would stall the engine. */
+    cl_event last = route->queue->is_out_of_order ? NULL : route->last;
+    cl_int result = last ? whi_cl.event_retain(last) : whi_cl_stream_mark(route->queue, &last);
+    WHI_TRY(whi_cl_check(result, "record the event"));
+    whi_cl_event_set(event, last);
     return WH_OK;
 }
 
