@@ -50,9 +50,10 @@ def test_host_code_is_left_out():
         #include <stdio.h>
         constexpr int cudaTwo() { return 2; }
         constexpr int two() { return cudaTwo(); }
+        constexpr int factor = two();
         void z() { cudaDeviceSynchronize(); }
         void launch(cufftComplex *z, cudaStream_t stream = 0);
-        extern "C" __global__ void k(cufftComplex *z) { z->y *= two(); }
+        extern "C" __global__ void k(cufftComplex *z) { z->y *= factor; }
         void launch(cufftComplex *z, cudaStream_t stream) {
             k<<<1, 1, 0, stream>>>(z);
             if (cudaGetLastError() != cudaSuccess) fprintf(stderr, "failed");

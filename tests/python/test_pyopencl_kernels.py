@@ -212,8 +212,8 @@ def test_one_string_of_options_is_read_as_a_shell_reads_it(tmp_path):
     (tmp_path / "a.h").write_text("#define A 1")
     source = '#include "a.h"\nkernel void put(global int *p) { *p = A + B + C + D + E; }'
     program = cl.Program(shared()[0], source)
-    options = rf"""-I '{tmp_path}' -DB='(2*5)' -D 'C=100' -DD="500 + 500" -DE=\'a\'"""
-    assert result_of(program.build(options)) == 1111 + ord("a")
+    options = rf"""-I '{tmp_path}' -DB='(2*5)' -D 'C=100' -DD="500 + 500" -DE=\(1\<\<14\)"""
+    assert result_of(program.build(options)) == 1111 + 2**14
     with pytest.raises(cl.LogicError, match="No closing quotation"):
         program.build("-DB='1")
 
