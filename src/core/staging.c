@@ -13,6 +13,7 @@
  */
 static const uint64_t slot_bytes = 4 * WHI_MIB;
 static const uint64_t least_chunk_bytes = 256 * WHI_KIB;
+static const uint64_t chunks_in_short_copy = 8;
 static const uint64_t piece_bytes = 128 * WHI_KIB;
 /* Below this, waking threads costs more than they save. */
 static const uint64_t least_large_bytes = 2 * WHI_MIB;
@@ -37,6 +38,7 @@ typedef struct transfer {
     bool is_upload, has_helpers;
     void (*move)(void *to, const void *from, size_t size);
     uint64_t chunk_width, chunk_rows, chunks_across, chunks_down, chunk_count, pieces_in_chunk;
+    uint64_t slot_count; /* how much of the ring it goes round */
 
     _Atomic uint64_t next_page, next_piece;
     _Atomic uint64_t pieces_left[WHI_STAGING_SLOTS];
@@ -91,7 +93,7 @@ static void cut_into_chunks(transfer *self)
 {
     const whi_copy *copy = self->copy;
     uint64_t least = self->has_helpers ? 2 * least_chunk_bytes : least_chunk_bytes;
-    uint64_t share = whi_round_up(whi_copy_bytes(copy) / WHI_STAGING_SLOTS, piece_bytes);
+    uint64_t share = whi_round_up(whi_copy_bytes(copy) / chunks_in_short_copy, piece_bytes);
     uint64_t bytes = whi_min(whi_max(share, least), slot_bytes);
     self->chunk_width = whi_max(whi_min(copy->width, bytes), 1);
     self->chunk_rows = whi_max(whi_min(copy->height, bytes / self->chunk_width), 1);
@@ -109,7 +111,7 @@ static chunk chunk_at(const transfer *self, uint64_t index)
     uint64_t z = index / self->chunks_across / self->chunks_down;
     return (chunk){x, z * copy->height + y, whi_min(self->chunk_width, copy->width - x),
                    whi_min(self->chunk_rows, copy->height - y),
-                   &self->ring->slots[index % WHI_STAGING_SLOTS]};
+                   &self->ring->slots[index % self->slot_count]};
 }
 
 /* The host's half of the journey: between the caller's memory and a slot. */
@@ -179,7 +181,7 @@ static wh_status check_landed(const whi_backend *backend, whi_slot *slot)
 
 static bool host_is_done_with(const transfer *self, uint64_t index)
 {
-    return index < self->chunks_open && self->pieces_left[index % WHI_STAGING_SLOTS] == 0;
+    return index < self->chunks_open && self->pieces_left[index % self->slot_count] == 0;
 }
 
 /* An upload's chunk goes to the host first and a download's to the engine. Each may run a ring's
@@ -190,20 +192,20 @@ static bool can_queue(const transfer *self)
     if (self->is_upload)
         return host_is_done_with(self, next);
     return next < self->chunk_count &&
-           (next < WHI_STAGING_SLOTS || host_is_done_with(self, next - WHI_STAGING_SLOTS));
+           (next < self->slot_count || host_is_done_with(self, next - self->slot_count));
 }
 
 static wh_status drive(transfer *self)
 {
     while (can_queue(self))
         WHI_TRY(queue_chunk(self));
-    uint64_t limit = self->chunks_queued + (self->is_upload ? WHI_STAGING_SLOTS : 0);
+    uint64_t limit = self->chunks_queued + (self->is_upload ? self->slot_count : 0);
     for (uint64_t next = self->chunks_open; next < whi_min(limit, self->chunk_count); next++) {
-        whi_slot *slot = &self->ring->slots[next % WHI_STAGING_SLOTS];
+        whi_slot *slot = &self->ring->slots[next % self->slot_count];
         WHI_TRY(check_landed(self->backend, slot));
         if (slot->in_flight)
             break;
-        self->pieces_left[next % WHI_STAGING_SLOTS] = self->pieces_in_chunk;
+        self->pieces_left[next % self->slot_count] = self->pieces_in_chunk;
         self->chunks_open = next + 1;
     }
     return WH_OK;
@@ -240,7 +242,7 @@ static void fault_pages_in(transfer *self)
 static void move_pieces(void *data, unsigned seat)
 {
     transfer *self = data;
-    if (!self->is_upload && self->copy->width > WHI_STAGING_SLOTS * least_large_bytes)
+    if (!self->is_upload && self->copy->width > chunks_in_short_copy * WHI_HUGE_PAGE_BYTES)
         fault_pages_in(self);
     for (uint64_t piece, index;
          (index = (piece = self->next_piece++) / self->pieces_in_chunk) < self->chunk_count;) {
@@ -255,7 +257,7 @@ static void move_pieces(void *data, unsigned seat)
             }
         }
         move_piece(self, piece);
-        if (--self->pieces_left[index % WHI_STAGING_SLOTS] == 0)
+        if (--self->pieces_left[index % self->slot_count] == 0)
             for (unsigned turn = 0; !try_to_drive(self); turn++)
                 rest(turn);
     }
@@ -293,7 +295,7 @@ static whi_ring *claim_ring(wh_context *context, const transfer *self)
         if (pthread_mutex_trylock(&ring->lock) != 0)
             continue;
         bool is_ready = !is_held_up(self->backend, ring, self->stream);
-        for (uint64_t i = 0; is_ready && i < whi_min(self->chunk_count, WHI_STAGING_SLOTS); i++)
+        for (uint64_t i = 0; is_ready && i < whi_min(self->chunk_count, self->slot_count); i++)
             is_ready = equip(context, &ring->slots[i]) == WH_OK;
         if (is_ready)
             return ring;
@@ -347,12 +349,13 @@ static wh_status stage(wh_context *context, void *stream, const whi_copy *copy, 
                      .has_helpers = has_helpers};
     bool is_small_upload = is_upload && !has_helpers;
     cut_into_chunks(&self);
-    /* Once an upload goes round the ring, its slots stay in the cache, and the bus reads them from
-     * there faster than from memory. */
-    bool wraps = self.chunk_count > WHI_STAGING_SLOTS;
-    self.move = !has_helpers || (is_upload && wraps) ? whi_copy_into_cache : whi_copy_past_cache;
+    /* The bus is quick to read what the cores' caches hold, and slow to overwrite it. So a long
+     * upload goes round half the ring, which stays in them, and a download round all of it. */
+    bool is_long_upload = is_upload && self.chunk_count > WHI_STAGING_SLOTS;
+    self.slot_count = is_long_upload ? WHI_STAGING_SLOTS / 2 : WHI_STAGING_SLOTS;
+    self.move = !has_helpers || is_long_upload ? whi_copy_into_cache : whi_copy_past_cache;
     /* Where earlier work has to be waited for, one thread does that as well as sixteen. */
-    if (is_upload ? wraps : is_large(copy))
+    if (is_upload ? is_long_upload : is_large(copy))
         WHI_TRY(backend->stream_synchronize(stream));
 
     self.ring = claim_ring(context, &self);

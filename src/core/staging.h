@@ -8,9 +8,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* Two rings let an upload and a download run at once. With slots of 4 MiB that is 64 MiB at most.
+/* Two rings let an upload and a download run at once. With slots of 4 MiB that is 96 MiB at most.
  */
-enum { WHI_STAGING_RINGS = 2, WHI_STAGING_SLOTS = 8 };
+enum { WHI_STAGING_RINGS = 2, WHI_STAGING_SLOTS = 12 };
 
 /* Its memory and event are made when they are first needed. */
 typedef struct whi_slot {

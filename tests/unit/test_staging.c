@@ -68,7 +68,7 @@ static void check_round_trip(box shape)
 static void every_shape_survives_the_ring(void **state)
 {
     (void)state;
-    const uint64_t long_row = 41 * WHI_MIB + 3, wide = 5 * WHI_MIB + 1;
+    const uint64_t long_row = 57 * WHI_MIB + 3, wide = 5 * WHI_MIB + 1;
     const box shapes[] = {{1, 1, 1, 1, 1},
                           {700001, 1, 1, 700001, 700001},
                           {2 * WHI_MIB, 1, 1, 2 * WHI_MIB, 2 * WHI_MIB},
@@ -80,18 +80,18 @@ static void every_shape_survives_the_ring(void **state)
                           {1000, 300, 21, 1001, 1024}};
     for (size_t i = 0; i < WHI_COUNT(shapes); i++)
         check_round_trip(shapes[i]);
-    assert_in_range(context->staging.bytes, 1, 64 * WHI_MIB);
+    assert_in_range(context->staging.bytes, 1, 48 * WHI_MIB);
 }
 
 static void a_failure_part_way_is_reported_and_the_ring_recovers(void **state)
 {
     (void)state;
-    const size_t size = 40 * WHI_MIB;
+    const size_t size = 56 * WHI_MIB;
     wh_stream *stream = wh_context_stream(context);
     unsigned char *host = calloc(1, size);
     wh_buffer *buffer = NULL;
     assert_int_equal(wh_buffer_create(context, size, NULL, &buffer), WH_OK);
-    for (int failing = 1; failing <= 10; failing += 3) {
+    for (int failing = 1; failing <= 13; failing += 3) {
         copies_before_failure = failing;
         assert_int_equal(wh_upload(stream, wh_at(buffer, 0), host, size), WH_ERROR_SYSTEM);
         assert_string_equal(wh_error_message(), "the bus is on fire");
