@@ -64,12 +64,44 @@ static PyObject *view_or_null(whpy_call *call, wh_status status, wh_array *const
     return whpy_array_check(status) < 0 ? NULL : whpy_call_wrap_view(call, *view);
 }
 
+/* A field that is an array adds its axes after the others. */
+static int add_axes_of(PyArray_Descr *field, whpy_dims room[2], wh_layout *layout)
+{
+    const PyArray_ArrayDescr *inner = PyDataType_SUBARRAY(field);
+    whpy_dims added;
+    if (whpy_to_dims(inner->shape, "a field's shape", &added) < 0)
+        return -1;
+    int ndim = layout->ndim + added.count;
+    if (ndim > WH_MAX_DIMS)
+        return whpy_fail(WH_ERROR_VALUE, "an array cannot have more than %d axes", WH_MAX_DIMS);
+    int64_t *shape = room[0].items, *strides = room[1].items;
+    int64_t stride = PyDataType_ELSIZE(inner->base);
+    for (int d = ndim - 1; d >= layout->ndim; stride *= shape[d--]) {
+        shape[d] = added.items[d - layout->ndim];
+        strides[d] = stride;
+    }
+    for (int d = 0; d < layout->ndim; d++) {
+        shape[d] = layout->shape[d];
+        strides[d] = layout->strides[d];
+    }
+    *layout = (wh_layout){layout->dtype, ndim, shape, strides};
+    return 0;
+}
+
 /* The part of each element that starts `offset` bytes into it. */
 static PyObject *view_part(whpy_call *call, PyArray_Descr *descr, Py_ssize_t offset)
 {
     wh_array *base = call->model->array, *view;
     wh_layout layout = wh_array_describe(base)->layout;
-    if ((offset == -1 && PyErr_Occurred()) || whpy_to_dtype(descr, &layout.dtype) < 0)
+    whpy_dims room[2];
+    if (offset == -1 && PyErr_Occurred())
+        return NULL;
+    if (PyDataType_HASSUBARRAY(descr)) {
+        if (add_axes_of(descr, room, &layout) < 0)
+            return NULL;
+        descr = PyDataType_SUBARRAY(descr)->base;
+    }
+    if (whpy_to_dtype(descr, &layout.dtype) < 0)
         return NULL;
     call->struct_dtype = descr;
     return view_or_null(call, wh_array_view(base, offset, layout, &view), &view);

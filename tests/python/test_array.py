@@ -91,6 +91,17 @@ def test_struct_fields_and_elements_can_be_assigned():
         array[...] = wherry.empty(4, "f4,f4,f4")
 
 
+def test_a_field_that_is_an_array_adds_its_axes():
+    dtype = np.dtype([("mass", "f4"), ("position", "f4", 3), ("stress", "i2", (2, 4))])
+    host = np.arange(6 * 8, dtype="f4").view(dtype).reshape(2, 3)
+    array = wherry.asarray(host)
+    for each in (array, host):
+        each["position"][:, 1:] *= 2
+        each["stress"] = [1, 2, 3, 4]
+    for name in dtype.names:
+        assert_same(array.T[name], host.T[name])
+
+
 @pytest.mark.parametrize(
     ("formats", "offsets", "size"),
     [(["f4", "u1"], [0, 4], 8), (["f4", "i4"], [4, 0], 8), ([">f4", "i4"], [0, 4], 8)],
