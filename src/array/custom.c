@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 enum { RANGE_ARGS = 3, FEW_ARGS = 16, BLOCKS_FOR_UNIT = 128, SERIAL_SHARE = 1 << 13 };
+/* The same on every device, so that results which depend on the thread are too. */
+enum { BLOCKS_FOR_KNOWN_THREADS = 1 << 14 };
 
 /* What is passed in place of an argument. */
 typedef struct stand_in {
@@ -192,10 +194,16 @@ static wh_status end(call *c, wh_status status)
     return status;
 }
 
+/* A kernel that seeds a generator by its thread, say, needs a GPU's many threads on a CPU too. */
+static bool runs_wide(const wh_array_kernel *kernel, const wh_context *context)
+{
+    return kernel->knows_its_thread || whi_wants_wide(context);
+}
+
 static wh_status elementwise_kernel(wh_array_kernel *kernel, wh_context *context,
                                     wh_kernel *const **kernels)
 {
-    whi_fold_key key = {.wide = whi_wants_wide(context)};
+    whi_fold_key key = {.wide = runs_wide(kernel, context)};
     whi_recipe recipe = whi_custom_recipe(kernel);
     recipe.key = &key;
     recipe.key_size = sizeof key;
@@ -209,11 +217,13 @@ static wh_status run_elementwise(call *c)
     WHI_TRY(elementwise_kernel(c->kernel, context, &kernels));
     if (c->length == 0)
         return WH_OK;
-    bool wide = whi_wants_wide(context);
+    bool wide = runs_wide(c->kernel, context);
     uint32_t threads =
         wide ? whi_min(WHI_THREADS, wh_kernel_describe(kernels[0])->max_threads_per_block) : 1;
-    uint64_t blocks = whi_min(whi_divide_up(c->length, wide ? threads : SERIAL_SHARE),
-                              BLOCKS_FOR_UNIT * whi_compute_units(context));
+    uint64_t most_blocks = c->kernel->knows_its_thread
+                               ? BLOCKS_FOR_KNOWN_THREADS
+                               : BLOCKS_FOR_UNIT * whi_compute_units(context);
+    uint64_t blocks = whi_min(whi_divide_up(c->length, wide ? threads : SERIAL_SHARE), most_blocks);
     c->args[c->count + RANGE_ARGS] = wh_arg_i64(c->length);
     return whi_array_launch(kernels[0], c->stream, (int64_t)blocks, threads, c->args,
                             c->count + RANGE_ARGS + 1);

@@ -25,6 +25,7 @@ struct wh_array_kernel {
     whi_words declarations, names; /* of each argument */
     whi_use *uses;                 /* likewise */
     bool returns;                  /* the operation has a `return;` */
+    bool knows_its_thread;         /* a fragment asks which thread or block runs it */
     wh_compile_options compiling;
     whi_kernel_list compiled;
 };
@@ -38,7 +39,7 @@ wh_dtype whi_custom_complex(const wh_array_kernel *kernel, size_t argument);
 /* Whether an argument points to const. */
 bool whi_custom_only_reads(const wh_array_kernel *kernel, size_t argument);
 
-/* Fills in `uses` and `returns`. */
+/* Fills in `uses`, `returns` and `knows_its_thread`. */
 WH_MUST_USE wh_status whi_custom_study(wh_array_kernel *kernel);
 
 /* `array` is what the kernel will be given, and `last` the greatest `i`. */

@@ -179,6 +179,20 @@ def test_elementwise_takes_complex_and_vector_scalars():
         assert_same(z, (factor * HOST + 1).astype("c8"))
 
 
+@pytest.mark.parametrize(
+    ("thread", "preamble"),
+    [
+        ("blockIdx.x * blockDim.x + threadIdx.x", ""),
+        ("cta_start + tid", ""),
+        ("own()", "__device__ int own() { return blockIdx.x * blockDim.x + threadIdx.x; }"),
+    ],
+)
+def test_an_elementwise_kernel_that_asks_has_a_thread_for_each_element(thread, preamble):
+    x = gpuarray.zeros(100_000, np.int32)
+    ElementwiseKernel("int *x", f"x[i] = {thread}", preamble=preamble)(x)
+    assert_same(x, np.arange(x.size, dtype=np.int32))
+
+
 def test_elementwise_range_and_argument_objects():
     a = gpuarray.zeros(4, "f4")
     ElementwiseKernel([tools.VectorArg("f4", "x")], "x[i] = i")(a, range=slice(3, 0, -2))

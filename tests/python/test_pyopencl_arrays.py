@@ -164,6 +164,12 @@ def test_a_seed_fixes_the_random_numbers(queue):
     assert abs(np.corrcoef(first[::2], first[1::2])[0, 1]) < 0.1
 
 
+def test_an_elementwise_kernel_that_asks_has_a_work_item_for_each_element(queue):
+    x = cla.zeros(queue, 1000, np.int32)
+    ElementwiseKernel(queue.context, "int *x", "x[i] = get_global_id(0)")(x)
+    assert x.get().tolist() == list(range(1000))
+
+
 def test_elementwise_kernels_take_offsets_and_give_a_profile(queue):
     profiled = cl.CommandQueue(
         queue.context, properties=cl.command_queue_properties.PROFILING_ENABLE

@@ -1,6 +1,6 @@
-/* Refuses a run of the user's own kernel in which `x[i]` would lie past the end of x's memory.
- * Programs reinterpret arrays and guard their accesses on purpose, so whatever the fragments leave
- * in doubt is let through. */
+/* Reads the fragments of the user's own kernel, chiefly to refuse a run in which `x[i]` would lie
+ * past the end of x's memory. Programs reinterpret arrays and guard their accesses on purpose, so
+ * whatever the fragments leave in doubt is let through. */
 #include "array/custom.h"
 #include "source/token.h"
 
@@ -117,11 +117,28 @@ static wh_status study_arguments(wh_array_kernel *kernel, const whi_tokens *prea
     return WH_OK;
 }
 
+static wh_status look_for_thread_names(wh_array_kernel *kernel, const char *fragment)
+{
+    whi_tokens code;
+    WHI_TRY(tokenize(fragment, &code));
+    for (uint32_t t = 0; t < code.count; t++)
+        kernel->knows_its_thread |= is_at(&code, t,
+                                          "threadIdx blockIdx tid cta_start get_global_id "
+                                          "get_local_id get_group_id");
+    whi_tokens_free(&code);
+    return WH_OK;
+}
+
 wh_status whi_custom_study(wh_array_kernel *kernel)
 {
     kernel->uses = calloc(kernel->names.count + 1, sizeof *kernel->uses);
     if (!kernel->uses)
         return whi_out_of_memory();
+    const wh_array_kernel_source *own = &kernel->source;
+    const char *const fragments[] = {own->preamble, own->before_loop, own->operation,
+                                     own->after_loop};
+    for (size_t k = 0; k < WHI_COUNT(fragments); k++)
+        WHI_TRY(look_for_thread_names(kernel, fragments[k]));
     whi_tokens preamble, code;
     WHI_TRY(tokenize(kernel->source.preamble, &preamble));
     wh_status status = tokenize(kernel->source.operation, &code);
