@@ -332,7 +332,7 @@ wh_status whi_cl_copy(void *stream, const whi_copy *copy)
     if (page)
         return bounce(route, to, from, copy->width, page);
     if (blocks)
-        WHI_TRY(whi_cl_await_turn(route));
+        WHI_TRY(whi_cl_await_turn_to_block(route));
     if (to.host && from.host && !to.is_shared && !from.is_shared)
         return copy_between_hosts(route, copy);
     if (must_go_through_host(route, &to, &from))

@@ -188,6 +188,8 @@ static inline bool whi_cl_is_abroad(const whi_cl_route *route, const whi_cl_obje
 wh_status whi_cl_await(const whi_cl_context *context, cl_event event);
 wh_status whi_cl_await_queue(const whi_cl_context *context, cl_command_queue queue);
 wh_status whi_cl_await_turn(const whi_cl_route *route);
+/* The same before a blocking copy, for which a GPU always waits. */
+wh_status whi_cl_await_turn_to_block(const whi_cl_route *route);
 /* Retains the event of the command that was just queued. NULL drops the one before. */
 void whi_cl_note_latest(whi_cl_queue *queue, cl_event event);
 

@@ -68,6 +68,13 @@ void whi_cl_note_latest(whi_cl_queue *queue, cl_event event)
         whi_cl.event_release(replaced);
 }
 
+static bool follows_unfinished_work(const whi_cl_route *route)
+{
+    const whi_cl_queue *queue = route->queue;
+    return !(queue->is_out_of_order && route->is_linked) &&
+           queue->commands != queue->commands_awaited;
+}
+
 wh_status whi_cl_await_turn(const whi_cl_route *route)
 {
     whi_cl_queue *queue = route->queue;
@@ -75,7 +82,7 @@ wh_status whi_cl_await_turn(const whi_cl_route *route)
         return WH_OK;
     for (cl_uint i = 0; i < route->wait_count; i++)
         WHI_TRY(whi_cl_await(queue->context, route->waits[i]));
-    if ((queue->is_out_of_order && route->is_linked) || queue->commands == queue->commands_awaited)
+    if (!follows_unfinished_work(route))
         return WH_OK;
     cl_event latest =
         queue->latest_number == queue->commands ? atomic_exchange(&queue->latest, NULL) : NULL;
@@ -84,4 +91,17 @@ wh_status whi_cl_await_turn(const whi_cl_route *route)
     wh_status status = whi_cl_await(queue->context, latest);
     whi_cl.event_release(latest);
     return status;
+}
+
+/* NVIDIA's driver can spin in a blocking copy while it holds a lock that an earlier upload needs,
+ * and then never ends. A failure here is left for the copy to report. */
+wh_status whi_cl_await_turn_to_block(const whi_cl_route *route)
+{
+    if (whi_is_interruptible() || !route->queue->context->has_own_memory)
+        return whi_cl_await_turn(route);
+    if (route->wait_count)
+        whi_cl.event_wait(route->wait_count, route->waits);
+    if (follows_unfinished_work(route))
+        whi_cl.finish(route->handle);
+    return WH_OK;
 }
