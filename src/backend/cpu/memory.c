@@ -11,6 +11,8 @@
  * do so abound. The margins keep them from corrupting the heap. */
 enum { SMALL_MARGIN = WHI_CPU_ALIGNMENT, MAPPED_MARGIN = 64 << 10, LEAST_MAPPED = 128 << 10 };
 
+enum { STAGGER_SPAN = 4096 }; /* no page is smaller */
+
 static bool is_mapped(const whi_memory *memory)
 {
     return memory->size >= LEAST_MAPPED;
@@ -42,6 +44,15 @@ static char *map(size_t extent)
     return start;
 }
 
+/* A core mistakes a load for one of a recent store's if their addresses end alike, which can slow a
+ * stencil several times over. So large allocations start at different places in a page. */
+static size_t next_stagger(const whi_memory *memory)
+{
+    static atomic_size_t count;
+    bool staggers = is_mapped(memory) && memory->kind == WH_MEMORY_DEVICE;
+    return staggers ? count++ * 3 * WHI_CPU_ALIGNMENT % STAGGER_SPAN : 0;
+}
+
 static bool allocate(whi_memory *memory)
 {
     size_t margin = is_mapped(memory) ? MAPPED_MARGIN : SMALL_MARGIN;
@@ -49,7 +60,7 @@ static bool allocate(whi_memory *memory)
     char *start = is_mapped(memory) ? map(extent) : aligned_alloc(WHI_CPU_ALIGNMENT, extent);
     if (!start)
         return false;
-    memory->address = (uintptr_t)start + margin;
+    memory->address = (uintptr_t)start + margin + next_stagger(memory);
     if (memory->kind != WH_MEMORY_DEVICE)
         memory->host = start + margin;
     return true;
@@ -94,7 +105,7 @@ void whi_cpu_memory_release(void *context, const whi_memory *memory)
     if (host && host != first)
         whi_twins_unmap((whi_twins){first - MAPPED_MARGIN, host - MAPPED_MARGIN, mapped_extent});
     else if (is_mapped(memory))
-        munmap(first - MAPPED_MARGIN, mapped_extent);
+        munmap(first - memory->address % STAGGER_SPAN - MAPPED_MARGIN, mapped_extent);
     else
         free(first - SMALL_MARGIN);
     if (counts_as_device_memory(memory))
