@@ -1,20 +1,24 @@
 """Runs the benchmark suites and prints one table. The exit status is 1 if a contender failed or
-gave a wrong result; a missed target shows in the table alone, since timings vary."""
+gave a wrong result, or if the run was interrupted; a missed target shows in the table alone, since
+timings vary."""
 
 import argparse
 import contextlib
 import fnmatch
 import os
 import runpy
+import signal
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import chart
 from harness import BENCH, Figures, NoFigure, Row, Setup, Suite, Worker, contender_of, measure
 from report import Line, lines_of_suite, table
+
+INTERRUPTED = "the run was interrupted, so the table is incomplete"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -48,8 +52,7 @@ def has_gpu() -> bool:
 
 def run_suite(
     suite: Suite, rows: Sequence[Row], rounds: int | None, notes: dict[str, None]
-) -> dict[str, Figures]:
-    measured: dict[str, Figures] = {}
+) -> Iterator[tuple[str, Figures]]:
     with contextlib.ExitStack() as stack:
         workers: dict[str, Worker] = {}
         for name in dict.fromkeys(contender_of(run) for row in rows for run in row.runs):
@@ -62,12 +65,12 @@ def run_suite(
                 notes[f"{name} ran on {worker.device}"] = None
         for row in rows:
             print(f"measuring {row.name}", file=sys.stderr, flush=True)
-            figures = measured[row.name] = measure(row, workers, rounds or row.rounds)
+            figures = measure(row, workers, rounds or row.rounds)
             for run, figure in figures.items():
                 if isinstance(figure, NoFigure):
                     what = "is absent" if figure.kind == "absent" else f"FAILED in {row.name}"
                     notes[f"{contender_of(run)} {what}: {figure.why[:300]}"] = None
-    return measured
+            yield row.name, figures
 
 
 def main() -> int:
@@ -95,10 +98,17 @@ def main() -> int:
     notes: dict[str, None] = {}
     lines: list[Line] = []
     comparisons: list[chart.Comparison] = []
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     for name, suite, rows in chosen:
-        measured = run_suite(suite, rows, arguments.rounds, notes)
+        measured: dict[str, Figures] = {}
+        try:
+            measured.update(run_suite(suite, rows, arguments.rounds, notes))
+        except KeyboardInterrupt:
+            notes[INTERRUPTED] = None
         lines += lines_of_suite(suite, measured)
         comparisons += chart.comparisons(name, suite, measured)
+        if INTERRUPTED in notes:
+            break
     print(*notes, "", table(lines), "", sep="\n")
     verdicts = Counter(line.verdict for line in lines)
     failures = sum(line.median == "FAILED" for line in lines)
@@ -108,7 +118,7 @@ def main() -> int:
     )
     if arguments.chart:
         arguments.chart.write_text(chart.svg(comparisons))
-    return 1 if failures else 0
+    return 1 if failures or INTERRUPTED in notes else 0
 
 
 if __name__ == "__main__":
