@@ -79,6 +79,17 @@ static wh_status check_alignment(const wh_array *array)
     return WH_OK;
 }
 
+/* The unchecked half of `place`. `base` is the address of the buffer, or 0 if there is none. */
+static inline void move_to(wh_array *array, wh_ptr first, uint64_t base)
+{
+    array->first = first;
+    wh_buffer_hint(first.buffer, array->info.layout.dtype, 0);
+    array->on_device = first.buffer && wh_buffer_kind(first.buffer) == WH_MEMORY_DEVICE;
+    array->info.address = base + first.offset;
+    array->low += array->info.address;
+    array->high += array->info.address;
+}
+
 /* Puts a described array's first element at `first`. */
 static wh_status place(wh_array *array, wh_ptr first)
 {
@@ -101,12 +112,7 @@ static wh_status place(wh_array *array, wh_ptr first)
     } else if (first.offset == 0 && array->info.size) {
         return whi_fail(WH_ERROR_VALUE, "an array with elements cannot be at address 0");
     }
-    array->first = first;
-    wh_buffer_hint(first.buffer, array->info.layout.dtype, 0);
-    array->on_device = first.buffer && wh_buffer_kind(first.buffer) == WH_MEMORY_DEVICE;
-    array->info.address = base + first.offset;
-    array->low += array->info.address;
-    array->high += array->info.address;
+    move_to(array, first, base);
     return check_alignment(array);
 }
 
@@ -166,24 +172,23 @@ wh_status whi_array_new_twin(wh_stream *stream, const wh_array *model, wh_array 
 {
     wh_array *made = NULL;
     WHI_TRY(sketch(model->context, whi_layout_of(model), &made));
-    uint64_t size = model->high - model->low;
-    made->first = (wh_ptr){0};
-    wh_status status = whi_scratch(stream, (int64_t)size, &made->first.buffer);
-    if (status == WH_OK)
-        status = wh_buffer_address(made->first.buffer, WH_EXPOSURE_NONE, &made->info.address);
-    if (status != WH_OK) {
-        wh_buffer_release(made->first.buffer);
-        free(made);
-        return status;
-    }
-    wh_buffer_hint(made->first.buffer, whi_dtype_of(model), 0);
     atomic_init(&made->shared, false);
-    made->on_device = true;
-    made->low = made->info.address;
-    made->high = made->low + size;
+    made->low = 0;
+    made->high = model->high - model->low;
     made->info.size = model->info.size;
     made->info.c_contiguous = true;
     made->info.f_contiguous = model->info.f_contiguous;
+    wh_buffer *buffer = NULL;
+    uint64_t base = 0;
+    wh_status status = whi_scratch(stream, (int64_t)made->high, &buffer);
+    if (status == WH_OK)
+        status = wh_buffer_address(buffer, WH_EXPOSURE_NONE, &base);
+    if (status != WH_OK) {
+        wh_buffer_release(buffer);
+        free(made);
+        return status;
+    }
+    move_to(made, wh_at(buffer, 0), base);
     *twin = made;
     return WH_OK;
 }

@@ -117,16 +117,19 @@ static wh_status study_arguments(wh_array_kernel *kernel, const whi_tokens *prea
     return WH_OK;
 }
 
-static wh_status look_for_thread_names(wh_array_kernel *kernel, const char *fragment)
+enum { PREAMBLE, BEFORE_LOOP, OPERATION, AFTER_LOOP, FRAGMENT_COUNT };
+
+static wh_status study_fragments(wh_array_kernel *kernel, const whi_tokens *fragments)
 {
-    whi_tokens code;
-    WHI_TRY(tokenize(fragment, &code));
-    for (uint32_t t = 0; t < code.count; t++)
-        kernel->knows_its_thread |= is_at(&code, t,
-                                          "threadIdx blockIdx tid cta_start get_global_id "
-                                          "get_local_id get_group_id");
-    whi_tokens_free(&code);
-    return WH_OK;
+    for (const whi_tokens *each = fragments; each < fragments + FRAGMENT_COUNT; each++)
+        for (uint32_t t = 0; t < each->count; t++)
+            kernel->knows_its_thread |= is_at(each, t,
+                                              "threadIdx blockIdx tid cta_start get_global_id "
+                                              "get_local_id get_group_id");
+    const whi_tokens *code = &fragments[OPERATION];
+    for (uint32_t t = 0; t < code->count; t++)
+        kernel->returns |= is_at(code, t, "return") && is_at(code, t + 1, ";");
+    return study_arguments(kernel, &fragments[PREAMBLE], code);
 }
 
 wh_status whi_custom_study(wh_array_kernel *kernel)
@@ -135,20 +138,18 @@ wh_status whi_custom_study(wh_array_kernel *kernel)
     if (!kernel->uses)
         return whi_out_of_memory();
     const wh_array_kernel_source *own = &kernel->source;
-    const char *const fragments[] = {own->preamble, own->before_loop, own->operation,
-                                     own->after_loop};
-    for (size_t k = 0; k < WHI_COUNT(fragments); k++)
-        WHI_TRY(look_for_thread_names(kernel, fragments[k]));
-    whi_tokens preamble, code;
-    WHI_TRY(tokenize(kernel->source.preamble, &preamble));
-    wh_status status = tokenize(kernel->source.operation, &code);
-    if (status == WH_OK) {
-        for (uint32_t t = 0; t < code.count; t++)
-            kernel->returns |= is_at(&code, t, "return") && is_at(&code, t + 1, ";");
-        status = study_arguments(kernel, &preamble, &code);
-        whi_tokens_free(&code);
-    }
-    whi_tokens_free(&preamble);
+    const char *const texts[] = {[PREAMBLE] = own->preamble,
+                                 [BEFORE_LOOP] = own->before_loop,
+                                 [OPERATION] = own->operation,
+                                 [AFTER_LOOP] = own->after_loop};
+    whi_tokens fragments[FRAGMENT_COUNT] = {0};
+    wh_status status = WH_OK;
+    for (int k = 0; k < FRAGMENT_COUNT && status == WH_OK; k++)
+        status = tokenize(texts[k], &fragments[k]);
+    if (status == WH_OK)
+        status = study_fragments(kernel, fragments);
+    for (int k = 0; k < FRAGMENT_COUNT; k++)
+        whi_tokens_free(&fragments[k]);
     return status;
 }
 
