@@ -126,7 +126,7 @@ void whi_cl_event_destroy(void *event)
 wh_status whi_cl_event_record(void *event, void *stream)
 {
     const whi_cl_route *route = stream;
-    /* Within an operation its last command's event will do, and a marker would stall the engine. */
+    /* Within an operation its last command's event will do, which spares a marker. */
     cl_event last = route->queue->is_out_of_order ? NULL : route->last;
     cl_int result = last ? whi_cl.event_retain(last) : whi_cl_stream_mark(route->queue, &last);
     WHI_TRY(whi_cl_check(result, "record the event"));
